@@ -1,0 +1,1 @@
+"""pricefit turns a table of past sales into a price API."""

@@ -1,0 +1,1 @@
+"""Routes and access. No arithmetic and no SQL."""

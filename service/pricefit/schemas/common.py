@@ -1,0 +1,48 @@
+"""What requests and replies of every kind share."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
+
+
+def optional(description: str | None = None) -> Any:
+    """A field that a reply leaves out when it is None."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
+class Request(BaseModel):
+    """An unknown option is refused, never ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Note(Reply):
+    """A guess that was made, or a reason for doubt."""
+
+    code: str
+    message: str
+    column: str | None = optional()
+
+
+class Error(Reply):
+    """What is wrong and what to do. Further fields name the `field`, `column`, `row` or `value` at fault."""
+
+    model_config = ConfigDict(
+        extra="allow",
+        json_schema_extra={"examples": [{"error": 'There is no job "4f2a".', "code": "not_found"}]},
+    )
+
+    error: str
+    code: str
+
+
+class Page(Request):
+    limit: int = Field(100, ge=1, le=10_000, description="The most items to return.")
+    offset: int = Field(0, ge=0, lt=2**62, description="The number of items to skip.")

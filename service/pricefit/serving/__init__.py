@@ -1,0 +1,1 @@
+"""Loaded versions: rows in, prices out."""

@@ -1,0 +1,1 @@
+"""The only code that imports TensorFlow: the loop, the optimizers, the direct solver, checkpoints."""
