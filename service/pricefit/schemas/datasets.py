@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from pricefit.schemas.common import Note, Reply, Request, optional
 
 ColumnType = Literal["number", "category", "date", "id"]
-Cell = float | str | None
+Cell = int | float | str | None
 
 
 class ReadOptions(Request):

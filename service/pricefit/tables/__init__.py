@@ -1,1 +1,11 @@
-"""A user's file becomes a typed table."""
+"""A user's file → a stored typed table.
+
+    formats     the file's bytes → a grid of cells (delimited, workbooks, records, parquet)
+    layout      where the header is;  body: which rows below it are sales
+    draft       one pass: plain numbers go straight to storage, and other cells wait as text
+    guessing    a sample of a column's text → its Reading (conventions, meaning)
+    conversion  that text → numbers, days or level codes
+    table       the stored result, read back
+
+`reading` runs these steps. `cells` defines what a cell means, for tables and predictions alike.
+"""

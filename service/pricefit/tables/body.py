@@ -1,0 +1,164 @@
+"""The rows below the header that are data: not blank rows, totals, remarks, or whatever follows the table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum
+from statistics import median_high
+
+import polars as pl
+
+from pricefit.schemas.common import Note
+from pricefit.tables.cells import name_key, plain
+from pricefit.tables.grid import OVERFLOW, Grid, PlainTypes, Row, spell, unreadable
+from pricefit.tables.layout import Kind, Layout, filled, kind_of
+from pricefit.tables.strays import Misfits, are_few
+
+ROW = "row"
+
+_SUM = r"(?:grand |sub[- ]?)?tota(?:l|ls|le|al|ux)|sum|summe|somme|suma|gesamt|gesamtsumme|итого|合计|合計"
+_STATISTIC = r"average|avg|mean|median|count|min|max|minimum|maximum"
+_REMARK = r"(?:source|note|exported|generated|printed|copyright)s?\b.*[: ]|[#*©`]|sep="
+_IS_SUM = re.compile(rf"(?:{_SUM}) ?:?", re.I).fullmatch
+_HAS_SUM = re.compile(rf"\b(?:{_SUM})\b", re.I).search
+_IS_STATISTIC = re.compile(rf"(?:{_STATISTIC})(?: \w+)? ?:?", re.I).fullmatch
+_IS_REMARK = re.compile(_REMARK, re.I).match
+
+
+class Aside(Enum):
+    """Why a row is not data."""
+
+    BLANK = "blank rows"
+    TOTAL = "totals"
+    REMARK = "headings or remarks"
+    HEADER = "repeats of the header"
+    LONG = "rows with more cells than the header (put quotes round cells that hold the delimiter)"
+    BELOW = "rows below the table's end (upload another table on its own)"
+
+
+class Body:
+    """One pass over a grid. Polars picks out the few rows that are odd, and Python judges those."""
+
+    def __init__(self, grid: Grid, layout: Layout) -> None:
+        self._grid, self._layout = grid, layout
+        self._usual = median_high([len(filled(row)) for row in layout.head] or [0])
+        self._aside: defaultdict[Aside, Misfits] = defaultdict(Misfits)
+        self._gap: set[Aside] = set()  # what was set aside since the last row of data
+        self._last_aside = 0
+        self._ended = False
+        self._has_sections = False
+
+    def frames(self, plain_types: PlainTypes) -> Iterator[pl.DataFrame]:
+        """As `Grid.frames`, with each row's number in the file in the column ROW. None is empty."""
+        layout, kept = self._layout, 0
+        first = layout.skip + 1
+        for frame in self._grid.frames(layout.skip, len(layout.names), plain_types):
+            numbered = frame.with_row_index(ROW, first)
+            first += frame.height
+            data = self._sift(numbered).drop(OVERFLOW, strict=False)
+            kept += data.height
+            if data.height:
+                yield data
+        long = self._aside.get(Aside.LONG)
+        if long and not are_few(long.count, long.count + kept):
+            raise unreadable(
+                f"Many rows have more cells than the table's {len(layout.names)} columns: {long}. "
+                "Put quotes round cells that hold the delimiter, or set delimiter or header_row."
+            )
+
+    @property
+    def notes(self) -> list[Note]:
+        return [
+            Note(code="rows_set_aside", message=f"Set aside {why.value}: {rows}.")
+            for why, rows in self._aside.items()
+        ]
+
+    def _sift(self, frame: pl.DataFrame) -> pl.DataFrame:
+        width, dropped = len(self._layout.names), []
+        for number, *cells in frame.filter(self._ended or self._odd(frame)).iter_rows():
+            row = [spell(cell) for cell in cells]
+            was_ended = self._ended
+            if why := self._judge(number, row[:width], overflows=any(row[width:])):
+                self._set_aside(number, row, why)
+                dropped.append(number)
+            if self._ended and not was_ended:
+                self._sift(frame.filter(pl.col(ROW) > number))
+                return frame.filter(pl.col(ROW) < number, ~pl.col(ROW).is_in(dropped))
+        return frame.filter(~pl.col(ROW).is_in(dropped)) if dropped else frame
+
+    def _odd(self, frame: pl.DataFrame) -> pl.Series:
+        """Marks every row that `_judge` might set aside."""
+        odd = [pl.repeat(False, pl.len())]
+        if OVERFLOW in frame:
+            odd.append(pl.col(OVERFLOW).is_not_null())
+        if self._grid.names is None and sum(frame.null_count().row(0)):
+            cells = pl.sum_horizontal(pl.exclude(ROW).is_not_null())
+            odd += [2 * cells <= self._usual, (cells == 0).shift(1, fill_value=False)]
+        elif self._grid.names is not None:
+            return frame.select(pl.all_horizontal(pl.exclude(ROW).is_null())).to_series()
+        if texts := [name for name, dtype in frame.schema.items() if dtype == pl.String]:
+            name = pl.escape_regex(next(iter(filled(self._layout.header)), ""))
+            labels = rf"(?i)^\s*(?:{_STATISTIC}|{_REMARK}|(?:{name})?\s*$)|{_SUM}"
+            odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(f"(?i){_SUM}")]
+        return frame.select(pl.any_horizontal(odd).fill_null(False)).to_series()
+
+    def _judge(self, number: int, row: Row, overflows: bool) -> Aside | None:
+        if number != self._last_aside + 1:
+            self._gap.clear()
+        if not filled(row) and not overflows:
+            return Aside.BLANK
+        if self._ended:
+            return Aside.BELOW
+        if list(map(name_key, row)) == list(map(name_key, self._layout.header)):
+            return Aside.HEADER
+        kinds = [kind_of(cell) for cell in row]
+        if self._is_total(row, kinds):
+            return Aside.TOTAL
+        if self._is_remark(row, kinds):
+            # A report in sections has a heading above its first total too, and goes on after each total.
+            self._has_sections |= Aside.TOTAL not in self._aside and not self._aside.keys() - {Aside.BLANK}
+            self._ended = Aside.TOTAL in self._gap and not self._has_sections
+            return Aside.REMARK
+        if self._gap & {Aside.BLANK, Aside.TOTAL} and self._is_another_header(kinds):
+            self._ended = True
+            return Aside.BELOW
+        return Aside.LONG if overflows else None
+
+    def _set_aside(self, number: int, row: Row, why: Aside) -> None:
+        self._gap.add(why)
+        self._last_aside = number
+        if why is not Aside.BLANK:
+            self._aside[why].add(number, filled(row)[0])
+
+    def _is_total(self, row: Row, kinds: list[Kind]) -> bool:
+        """A label such as "Total" with nothing but numbers beside it. It may also be a brand or a grade."""
+        if kinds.count("words") != 1:
+            return False
+        at = kinds.index("words")
+        label = plain(row[at])
+        misplaced = self._layout.kinds[at] != "words"
+        if not misplaced and sum(other[at] == row[at] and all(other) for other in self._layout.head) > 1:
+            return False
+        sparse = len(filled(row)) < self._usual
+        leads = not filled(row[:at])
+        if _IS_STATISTIC(label):
+            return leads and (misplaced or bool(self._gap))
+        return bool(_IS_SUM(label) or (_HAS_SUM(label) and leads and (misplaced or sparse)))
+
+    def _is_remark(self, row: Row, kinds: list[Kind]) -> bool:
+        """A row that starts with words, is nearly empty, and has none of the table's numbers."""
+        cells = filled(row)
+        at = row.index(cells[0]) if cells else 0
+        if kinds[at] != "words":
+            return False
+        misplaced, text = self._layout.kinds[at] != "words", plain(row[at])
+        if _IS_REMARK(text) and (len(cells) == 1 or (misplaced and len(cells) <= 2 and ":" in text)):
+            return True
+        if len(cells) > max(1, self._usual // 2) or {"number", "date"} & set(kinds):
+            return False
+        return self._usual > 2 or bool(self._gap) or ":" in text or text.count(" ") > 2
+
+    def _is_another_header(self, kinds: list[Kind]) -> bool:
+        pairs = zip(kinds, self._layout.kinds, strict=True)
+        misplaced = sum(kind == "words" and usual in ("number", "date") for kind, usual in pairs)
+        return misplaced > 0 and kinds.count("words") > 1 and not {"number", "date"} & set(kinds)

@@ -1,0 +1,164 @@
+"""What a cell means. A table's cells and the values sent to `/predict` are read by this one definition."""
+
+import math
+import re
+import unicodedata
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from pricefit.tables.dates import iso_date, parse_date, parse_serial
+from pricefit.tables.numerals import POWERS_OF_TEN, Mark, Numeral, parse_numeral
+
+NO_LEVEL = frozenset(
+    {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "-", "--", "---", "–", "—", "?", "."}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+NO_VALUE = NO_LEVEL | {"none", "nil", "unknown", "missing", "not available", "n.d.", "k.a.", "..", "..."}
+"""The words for a missing number or date. Some are levels in a text column: "None" is a kind of garage."""
+
+YES_NO = {
+    **dict.fromkeys(["yes", "y", "true", "t", "1", "ja", "oui", "sí", "si", "sim", "wahr", "vrai"], "yes"),
+    **dict.fromkeys(["no", "n", "false", "f", "0", "nein", "non", "não", "nee", "falsch", "faux"], "no"),
+}
+
+_INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
+_ZIP_PLUS_FOUR = re.compile(r"(\d{5})-\d{4}")
+_TWO_PART_POSTCODE = re.compile(r"([A-Z]{1,2}\d[A-Z\d]?)(\d[A-Z][A-Z\d])")
+_DIGIT_RUN = re.compile(r"\d(?:[\d.,]*\d)?")
+
+
+def tidy(text: str) -> str:
+    """`text` without the differences that a reader cannot see."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    if text.startswith('="') and text.endswith('"'):  # how exports keep Excel from dropping leading zeros
+        text = text[2:-1]
+    return " ".join(text.split())
+
+
+def plain(text: str) -> str:
+    """Tidy text with full-width and raised characters made ordinary."""
+    return unicodedata.normalize("NFKC", tidy(text))
+
+
+def name_key(name: str) -> str:
+    """Equal for column names that differ only by case or spacing."""
+    return plain(name).casefold().replace(" ", "")
+
+
+def level_key(text: str) -> str:
+    """Equal for two spellings of one level: "Elm" and " elm", or "02134", "2134" and "2134.0"."""
+    key = plain(text).casefold()
+    if key[:1].isdigit() and (whole := _WHOLE_NUMBER.fullmatch(key)):
+        return whole[1].lstrip("0") or "0"
+    return key
+
+
+def number_text(value: float) -> str:
+    """The shortest text of a number: 3.0 is "3"."""
+    return repr(value).removesuffix(".0")
+
+
+def stray_kind(text: str) -> str:
+    """Equal for texts that differ only in their numbers, such as "17.3 km/kg" and "26 km/kg"."""
+    return _DIGIT_RUN.sub("#", plain(text).casefold())[:80]
+
+
+class Reading(BaseModel):
+    """How one column's cells are read. It is saved with tables and models, so fields may only be added."""
+
+    model_config = ConfigDict(frozen=True)
+
+    type: Literal["number", "category", "date"]
+    decimal: Mark = "."
+    currency: str = ""
+    unit: str = ""
+    scaled: bool = False
+    """Whether K and M multiply even with no currency sign."""
+    day_first: bool | None = None
+    """None if the column never had to say, as with ISO dates."""
+    serial: bool = False
+    """Whether dates may be a spreadsheet's day numbers."""
+    postcode: bool = False
+    yes_no: bool = False
+    strays: tuple[str, ...] = ()
+    """The kinds of unreadable text that the table had, and that therefore count as missing."""
+
+    def read(self, value: object) -> float | str | None:
+        """A JSON scalar or a cell's text as a number, days since 1970-01-01 or a label; None if missing.
+
+        Raises ValueError with a clause, such as "is not a number", to follow the value in a message.
+        """
+        if value is None:
+            return None
+        if not isinstance(value, str):
+            return self._read_scalar(value)
+        if self.type == "category":
+            return self._label(tidy(value))
+        text = plain(value)
+        if text.casefold() in NO_VALUE:
+            return None
+        try:
+            return self._number(text) if self.type == "number" else self._days(text)
+        except ValueError:
+            if self.strays and stray_kind(text) in self.strays:
+                return None
+            raise
+
+    def show(self, value: float) -> float | str:
+        """A stored number or date as JSON shows it."""
+        return iso_date(value) if self.type == "date" else float(value)
+
+    def _read_scalar(self, value: object) -> float | str | None:
+        if isinstance(value, bool):
+            return self.read(str(value).lower())
+        if not isinstance(value, int | float):
+            raise ValueError("is not a single value")
+        if not abs(value) < 2**1023:
+            raise ValueError("is not a finite number")
+        return float(value) if self.type == "number" else self.read(number_text(value))
+
+    def _label(self, text: str) -> str | None:
+        if text.casefold() in NO_LEVEL:
+            return None
+        if self.yes_no:
+            return YES_NO.get(level_key(text), text)
+        if self.postcode and (parts := _ZIP_PLUS_FOUR.fullmatch(text)):
+            return parts[1]
+        if self.postcode and (parts := _TWO_PART_POSTCODE.fullmatch(text.upper())):
+            return " ".join(parts.groups())
+        return text
+
+    def _number(self, text: str) -> float:
+        numeral = parse_numeral(text)
+        value = numeral and numeral.value(self.decimal, self._power(numeral))
+        if numeral is None or value is None or not math.isfinite(value):
+            raise ValueError("is not a number")
+        if self.currency and numeral.currency not in ("", self.currency):
+            raise ValueError(f"is not in {self.currency.upper()}")
+        if self.unit == "%" and not numeral.unit and abs(value) > 1:
+            raise ValueError("needs a % sign, or to be a fraction")
+        return value
+
+    def _power(self, numeral: Numeral) -> int:
+        """The power of ten that the numeral's suffix stands for in this column."""
+        scale = numeral.scale.casefold()
+        if scale + numeral.unit in ("", self.unit):
+            return -2 if numeral.unit == "%" else 0
+        if scale and numeral.unit in ("", self.unit) and (self.scaled or numeral.currency):
+            return POWERS_OF_TEN[scale]
+        raise ValueError(f"is not a number of {self.unit}" if self.unit else "is not a number")
+
+    def _days(self, text: str) -> float:
+        days = parse_date(text, bool(self.day_first))
+        if self.day_first is None and (other := parse_date(text, day_first=True)) is not None:
+            if days not in (None, other):
+                raise ValueError("could have the day or the month first; write it as YYYY-MM-DD")
+            days = other
+        if days is None and self.serial:
+            days = parse_serial(text)
+        if days is None:
+            raise ValueError("is not a date")
+        return days

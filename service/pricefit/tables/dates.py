@@ -1,0 +1,71 @@
+"""Dates in their usual spellings, as whole days since 1970-01-01. The time of day is dropped."""
+
+import re
+from datetime import date, timedelta
+
+_EPOCH = date(1970, 1, 1)
+_SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 1899-12-30
+
+_MONTH_NAMES = [
+    "january januar janvier janv enero ene janeiro gennaio januari",
+    "february februar février févr febrero fevereiro fev febbraio februari",
+    "march märz mär mrz mars marzo março maart",
+    "april avril avr abril abr aprile",
+    "may mai mayo maio maggio mei",
+    "june juni juin junio junho giugno",
+    "july juli juillet juil julio julho luglio",
+    "august août agosto ago augustus",
+    "september sept septembre septiembre setembro settembre",
+    "october oktober okt octobre octubre outubro ottobre",
+    "november novembre noviembre novembro",
+    "december dezember dez décembre déc diciembre dic dezembro dicembre",
+]
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in (names[:3], *names.split())}
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_TIME = r"(?:(?:t|,? )\d\d?(?::\d\d){1,2}(?:[.,]\d+)?|t\d{6})(?: ?[ap]m)?(?: ?(?:z|utc|gmt))?(?: ?[-+][\d:]{2,5})?"
+_PARTS = {
+    "Y": r"(?P<year>[12]\d{3})",
+    "y": r"(?P<year>[12]\d{3}|\d\d)",
+    "M": r"(?P<month>\d\d?)",
+    "N": r"(?P<month>[^\W\d]{3,10})\.?",
+    "D": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
+    "?": r"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?",
+    "#": r"(?P<month>\d\d)(?P<day>\d\d)",
+    "-": "[-/]",
+    ".": "[-/.]",
+    " ": "(?:[-/ ]|[.,] | de )?",
+}
+_SPELLINGS = [
+    re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_TIME})?")
+    for spelling in ("Y.M.D", "?y", "Y#", "Y-M", "M-Y", "N y", "D N y", "N D y", "Y N D")
+]
+_SERIAL = re.compile(r"([1-6]\d{4})(?:[.,]\d+)?")
+
+
+def parse_date(text: str, day_first: bool) -> float | None:
+    """The day that tidy `text` names, if any. `day_first` matters only to the likes of 01/02/2024."""
+    text = text.lower()
+    match = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
+    if not match:
+        return None
+    parts = match.groupdict()
+    day, month, year = parts.get("day", "1"), parts.get("month", ""), int(parts["year"])
+    if "first" in parts:
+        day, month = match.group("first", "second") if day_first else match.group("second", "first")
+    if year < 100:
+        year += 2000 if year < 69 else 1900
+    try:
+        return float((date(year, _MONTHS.get(month) or int(month), int(day)) - _EPOCH).days)
+    except ValueError:
+        return None
+
+
+def parse_serial(text: str) -> float | None:
+    """The day that a spreadsheet's serial number stands for, from 1927 to 2091."""
+    match = _SERIAL.fullmatch(text)
+    return float(int(match[1]) - _SERIAL_OF_EPOCH) if match else None
+
+
+def iso_date(days: float) -> str:
+    return (_EPOCH + timedelta(days=round(days))).isoformat()

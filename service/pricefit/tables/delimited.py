@@ -1,0 +1,188 @@
+"""Delimited text. Polars parses the blocks that are regular CSV, and the lenient `csv` module the others."""
+
+import csv
+import io
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import chardet
+import clevercsv
+import polars as pl
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.schemas.common import Note
+from pricefit.tables.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, Upload, spell, unreadable
+
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "gb18030", "big5", "cp949"),
+)
+_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+_SEP_LINE = re.compile(r'"?sep=(.)"?\n')
+_BLOCK_BYTES = 8 * 2**20
+_BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
+_MOST_LINES_IN_A_CELL = 1000
+
+csv.field_size_limit(2**30)
+
+
+def open_text(upload: Upload) -> Grid:
+    path, notes = as_utf8(upload)
+    text = DelimitedText(path, _delimiter(path, upload))
+    # Spreadsheets separate with semicolons where the comma is the decimal mark.
+    return Grid(text.head(), text.frames, usual_decimal="," if text.delimiter == ";" else ".", notes=notes)
+
+
+def save_rows(rows: Iterable[Iterable[object]], path: Path) -> "DelimitedText":
+    """Typed rows as delimited text, which lets every format share one fast reader."""
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file).writerows(map(spell, row) for row in rows)
+    return DelimitedText(path, ",")
+
+
+def as_utf8(upload: Upload) -> tuple[Path, list[Note]]:
+    """The upload as UTF-8 with line feeds: itself, if it already is."""
+    with upload.path.open("rb") as file:
+        sample = file.read(16 * 2**20)
+    given = upload.options.encoding
+    encoding = (
+        given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
+    )
+    if not encoding:
+        raise unreadable("The file is not a table. Send delimited text, a workbook, Parquet or JSON.")
+    if encoding in ("ascii", "utf-8") and sample.count(b"\r", 0, 2**20) <= sample.count(b"\n", 0, 2**20 + 1):
+        return upload.path, []
+    path = upload.scratch / "utf-8"
+    try:
+        with upload.path.open(encoding=encoding) as source, path.open("w", encoding="utf-8") as target:
+            shutil.copyfileobj(source, target)
+    except (LookupError, ValueError) as error:
+        raise _not_encoded_as(encoding, error) from error
+    if given or encoding.lower().startswith(("utf", "ascii")):
+        return path, []
+    return path, [Note(code="encoding", message=f"Read as {encoding}. If letters look wrong, set encoding.")]
+
+
+def _not_encoded_as(encoding: str, error: Exception) -> InvalidError:
+    place = ""
+    if isinstance(error, UnicodeDecodeError):
+        near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
+        place = f", near {quoted(near)}"
+    return unreadable(
+        f"The file cannot be read as {quoted(encoding)}{place}. Set encoding, such as to cp1252."
+    )
+
+
+def _delimiter(path: Path, upload: Upload) -> str:
+    if given := upload.options.delimiter:
+        delimiter = _NAMED_DELIMITERS.get(given, given)
+        if len(delimiter.encode(errors="replace")) != 1 or delimiter in '"\r\n':
+            raise InvalidError(f"delimiter must be one ASCII character, tab or space, not {quoted(given)}.")
+        return delimiter
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(2**17).replace("\0", "")
+    if declared := _SEP_LINE.match(start):
+        return declared[1]
+    lines = [line for line in start.split("\n") if line.strip()][:60] or [""]
+    # Prose and numbers are full of commas and spaces, so a rarer mark on every line outranks them.
+    candidates = [mark for mark in "\t;" if all(mark in line for line in lines)] or [*",;\t|"]
+    if len(candidates) > 2 and " " in lines[len(lines) // 2].strip():
+        candidates.append(" ")
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)
+    return dialect.delimiter if dialect and dialect.delimiter in candidates else candidates[0]
+
+
+@dataclass(frozen=True)
+class DelimitedText:
+    path: Path
+    """UTF-8."""
+    delimiter: str
+    """A space stands for any run of spaces."""
+
+    def head(self) -> list[Row]:
+        with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            return list(islice(self._rows(file), HEAD_ROWS))
+
+    def frames(self, skip: int, width: int, plain: PlainTypes) -> Iterator[pl.DataFrame]:
+        row = skip + 1
+        for block in self._blocks(skip, max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width)):
+            frame = self._regular(block, width, plain)
+            if frame is None:
+                frame = self._irregular(block, width, row)
+            row += frame.height
+            yield frame
+
+    def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
+
+    def _offset(self, rows: int) -> int:
+        """The byte at which the first `rows` rows end."""
+        with self.path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+            if file.read(1) != "\ufeff":
+                file.seek(0)
+            for _ in islice(self._rows(iter(file.readline, "")), rows):
+                pass
+            start = file.tell()
+        return start % 2**64  # above these bits, `tell` packs the decoder's state
+
+    def _blocks(self, skip: int, size: int) -> Iterator[bytes]:
+        """Whole rows, about `size` bytes at a time."""
+        with self.path.open("rb") as file:
+            file.seek(self._offset(skip))
+            while block := file.read(size):
+                pieces = [block, file.readline()]
+                quotes = pieces[1].count(b'"') + (block.count(b'"') if b'"' in block else 0)
+                while quotes % 2 and len(pieces) < _MOST_LINES_IN_A_CELL:
+                    pieces.append(file.readline())
+                    quotes += pieces[-1].count(b'"')
+                yield b"".join(pieces)
+
+    def _regular(self, block: bytes, width: int, plain: PlainTypes) -> pl.DataFrame | None:
+        """The block as Polars reads it, unless it has a quirk that Polars refuses or would misread."""
+        if (
+            self.delimiter == " "
+            or (b'"' in block and f'{self.delimiter} "'.encode() in block)
+            or (b"\r" in block and re.search(b"\r[^\n]", block))
+        ):
+            return None
+        for types in (plain, {}):
+            with suppress(pl.exceptions.PolarsError):
+                return pl.read_csv(
+                    block,
+                    has_header=False,
+                    separator=self.delimiter,
+                    schema={str(index): types.get(index, pl.String) for index in range(width)},
+                    missing_columns="insert",
+                )
+        return None
+
+    def _irregular(self, block: bytes, width: int, first_row: int) -> pl.DataFrame:
+        try:
+            lines = io.StringIO(block.decode(), newline="")
+        except UnicodeDecodeError as error:
+            raise _not_encoded_as("utf-8", error) from error
+        rows = []
+        for number, row in enumerate(self._rows(lines), first_row):
+            self._check_quotes(row, width, number)
+            rows.append([*row[:width], *[""] * (width - len(row)), "".join(row[width:]).strip()])
+        schema = dict.fromkeys([*map(str, range(width)), OVERFLOW], pl.String)
+        return pl.DataFrame(rows, schema, orient="row").select(pl.all().replace("", None))
+
+    def _check_quotes(self, row: Row, width: int, number: int) -> None:
+        """A quote that is never closed swallows the rows that follow it."""
+        if "\n" not in "".join(row):
+            return
+        for cell in row:
+            first, _, rest = cell.partition("\n")
+            if rest and rest.partition("\n")[0].count(self.delimiter) >= max(1, width - 1):
+                message = (
+                    f"Row {number}: the quote before {quoted(first.strip())} is never closed. Remove it."
+                )
+                raise unreadable(message, row=number)

@@ -1,0 +1,194 @@
+"""The stored tables that make up a Table, and how their columns are joined. Most Tables have one part."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.schemas.common import Note
+from pricefit.schemas.datasets import Cell, Column
+from pricefit.tables.cells import Reading, level_key, name_key, number_text
+from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Floats, Manifest, StoredColumn, levels_path
+from pricefit.tables.strays import are_few
+
+
+class Part:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        self.rows = sum(self.manifest.groups)
+        self.columns = {name_key(column.summary.name): column for column in self.manifest.columns}
+
+    def read(self, slots: Sequence[int], start: int, stop: int) -> Floats:
+        """Shape (slots, rows)."""
+        with (self._folder / CELLS).open("rb") as file:
+            return CellFile(file, self.manifest.slots, self.manifest.groups).read(slots, start, stop)
+
+    def whole(self, column: StoredColumn) -> Floats:
+        values: Floats = self.read([column.slot], 0, self.rows)[0]
+        return values
+
+    def labels(self, column: StoredColumn) -> list[str]:
+        labels: list[str] = orjson.loads(levels_path(self._folder, column.slot).read_bytes())
+        return labels
+
+
+Recoding = tuple[Floats, Floats]
+"""A part's distinct stored values, ascending, and what each becomes in the joined column."""
+
+
+class JoinedColumn:
+    """One column across every part. It is read as most of its cells were, and other parts are recoded."""
+
+    def __init__(self, parts: Sequence[Part], key: str) -> None:
+        self._parts = parts
+        self.stored = [part.columns[key] for part in parts]
+        self.name = self.stored[0].summary.name
+        self.notes: list[Note] = []
+        self._counts = [
+            part.rows - each.summary.missing for part, each in zip(parts, self.stored, strict=True)
+        ]
+        ranked = sorted(zip(self._counts, self.stored, strict=True), key=lambda pair: -pair[0])
+        self._filled = [each for count, each in ranked if count] or self.stored[:1]
+        self.reading = self._joint_reading()
+        self._recodings: dict[int, Recoding] = {}
+        if self.reading.type != "category":
+            self._read_labels_as_values()
+
+    @cached_property
+    def summary(self) -> Column:
+        if len(self.stored) == 1:
+            return self.stored[0].summary
+        missing = sum(part.rows for part in self._parts) - sum(self._counts)
+        # A few rows can be all distinct by chance, so the fullest part decides what is an id.
+        if self._filled[0].summary.type == "id":
+            return Column(name=self.name, type="id", missing=missing)
+        if self.reading.type == "category":
+            return Column(name=self.name, type="category", missing=missing, distinct=len(self.levels))
+        values = np.concatenate([self._values(index) for index in range(len(self._parts))])
+        present = values[~np.isnan(values)]
+        column = Column(name=self.name, type=self.reading.type, missing=len(values) - len(present))
+        if not len(present):
+            return column
+        mean = float(present.mean()) if self.reading.type == "number" else None
+        ends = {"min": self.reading.show(present.min()), "max": self.reading.show(present.max())}
+        return column.model_copy(update={"mean": mean, **ends})
+
+    @property
+    def levels(self) -> list[str]:
+        return self._united[0]
+
+    def recode(self, part: int, values: Floats) -> None:
+        """Turns cells of that part into the joined column's, in place."""
+        if len(self.stored) == 1:
+            return
+        recodings = self._united[1] if self.reading.type == "category" else self._recodings
+        if part in recodings:
+            old, new = recodings[part]
+            values[:] = np.append(new, np.nan)[np.searchsorted(old, values)]  # NaN sorts last
+
+    def show(self, values: Floats) -> list[Cell]:
+        cells = [None if math.isnan(value) else value for value in values.tolist()]
+        if self.reading.type == "category":
+            return [None if code is None else self.levels[int(code)] for code in cells]
+        if self._filled[0].summary.type == "id":
+            return [int(cell) if cell is not None and cell.is_integer() else cell for cell in cells]
+        return [None if cell is None else self.reading.show(cell) for cell in cells]
+
+    def _values(self, part: int) -> Floats:
+        values = self._parts[part].whole(self.stored[part])
+        self.recode(part, values)
+        return values
+
+    def _joint_reading(self) -> Reading:
+        if len(self._filled) == 1:
+            return self._filled[0].reading
+        lead = min(self._filled, key=lambda each: (not each.reading.postcode, each.unsure)).reading
+        alike = [each for each in self._filled if each.reading.type == lead.type]
+        if {"number", "date"} <= {each.reading.type for each in self._filled}:
+            raise self._mismatch("holds numbers in one table and dates in another", "types")
+        for option in ("decimal", "day_first"):
+            if any(each.unsure and getattr(each.reading, option) != getattr(lead, option) for each in alike):
+                raise self._mismatch("was read by a guess in one table that another contradicts", option)
+        joint: dict[str, object] = {
+            "strays": tuple(dict.fromkeys(kind for each in alike for kind in each.reading.strays)),
+            "scaled": any(each.reading.scaled for each in alike),
+        }
+        for field in ("currency", "unit"):
+            used = sorted({getattr(each.reading, field) for each in alike} - {""})
+            if len(used) > 1:
+                raise self._mismatch(f"is in {used[0]} in one table and in {used[1]} in another")
+            joint[field] = "".join(used)
+        return lead.model_copy(update=joint)
+
+    def _read_labels_as_values(self) -> None:
+        """Recodes the parts that had too few numbers or dates to be typed as the rest were."""
+        lost = 0
+        for index, (part, stored) in enumerate(zip(self._parts, self.stored, strict=True)):
+            if stored.reading.type == "category":
+                labels = part.labels(stored)
+                values = np.full(len(labels), np.nan)
+                for code, label in enumerate(labels):
+                    with suppress(ValueError):
+                        values[code] = self.reading.read(label)
+                self._recodings[index] = np.arange(len(labels), dtype=float), values
+                lost += int(np.isnan(self._values(index)).sum()) - stored.summary.missing
+        if lost and not are_few(lost, sum(self._counts)):
+            raise self._mismatch(f"holds {self.reading.type}s in one table and text in another", "types")
+        if lost:
+            message = (
+                f"Column {quoted(self.name)}: read as missing, not being {self.reading.type}s: {lost:,}."
+            )
+            self.notes.append(Note(code="stray_cells", message=message, column=self.name))
+
+    @cached_property
+    def _united(self) -> tuple[list[str], dict[int, Recoding]]:
+        """Every part's levels as one list, and each part's way into it."""
+        if len(self.stored) == 1:
+            return self._parts[0].labels(self.stored[0]), {}
+        levels: dict[str, tuple[int, str]] = {}
+        recodings = {}
+        for index, (part, stored) in enumerate(zip(self._parts, self.stored, strict=True)):
+            old, texts = _distinct_texts(part, stored)
+            labels = [str(self.reading.read(text) or text) for text in texts]
+            codes = [levels.setdefault(level_key(label), (len(levels), label))[0] for label in labels]
+            recodings[index] = old, np.array(codes, float)
+        return [label for _, label in levels.values()], recodings
+
+    def _mismatch(self, fault: str, option: str | None = None) -> InvalidError:
+        advice = f"Upload the odd one again with the {option} option." if option else "Convert one of them."
+        return InvalidError(
+            f"Column {quoted(self.name)} {fault}. {advice}", "tables_differ", column=self.name
+        )
+
+
+def _distinct_texts(part: Part, column: StoredColumn) -> tuple[Floats, list[str]]:
+    """A column's distinct stored values, ascending, and the text of each."""
+    if column.reading.type == "category":
+        labels = part.labels(column)
+        return np.arange(len(labels), dtype=float), labels
+    values = np.unique(part.whole(column))
+    values = values[~np.isnan(values)]
+    shown = map(column.reading.show, values)
+    return values, [each if isinstance(each, str) else number_text(each) for each in shown]
+
+
+def join_columns(parts: Sequence[Part]) -> dict[str, JoinedColumn]:
+    """By name key, in the first part's order."""
+    first = parts[0].columns
+    for number, part in enumerate(parts[1:], 2):
+        for key in sorted(first.keys() ^ part.columns.keys()):
+            name = (first | part.columns)[key].summary.name
+            has, lacks = (1, number) if key in first else (number, 1)
+            raise InvalidError(
+                f"Table {has} in the list has a column {quoted(name)}, but table {lacks} does not. "
+                "Tables that are used together need the same columns.",
+                "tables_differ",
+                column=name,
+            )
+    return {key: JoinedColumn(parts, key) for key in first}

@@ -1,0 +1,87 @@
+"""A stored table: a folder of plain files.
+
+    table.json      the Manifest
+    cells.f64       little-endian float64 in groups of rows; within a group, one column after another
+    levels-N.json   the labels that the codes in slot N stand for
+
+A cell is a number, a count of days or a level's code, and NaN if missing. Nothing is compressed, so that
+training reads at the speed of a copy.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from pricefit.schemas.common import Note
+from pricefit.schemas.datasets import Column
+from pricefit.tables.cells import Reading
+
+Floats = NDArray[np.float64]
+
+MANIFEST = "table.json"
+CELLS = "cells.f64"
+CELL = np.dtype("<f8")
+
+
+class StoredColumn(BaseModel, frozen=True):
+    slot: int
+    summary: Column
+    reading: Reading
+    unsure: bool = False
+    """Whether the decimal mark or the order of day and month was a guess that the cells could not confirm."""
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    slots: int
+    groups: list[int]
+    """The number of rows in each group."""
+    columns: list[StoredColumn]
+    notes: list[Note]
+
+
+def levels_path(folder: Path, slot: int) -> Path:
+    return folder / f"levels-{slot}.json"
+
+
+class CellFile:
+    """An open `cells.f64`. It moves the file's position, so one thread uses it at a time."""
+
+    def __init__(self, file: BinaryIO, slots: int, groups: Sequence[int] = ()) -> None:
+        self._file, self._slots = file, slots
+        self.starts = [0, *accumulate(groups)]
+        """Each group's first row, then the number of rows."""
+
+    def append(self, group: Floats) -> None:
+        """Adds a group of shape (slots, rows)."""
+        self._file.seek(self.starts[-1] * self._slots * CELL.itemsize)
+        self._file.write(np.ascontiguousarray(group, CELL).data)
+        self.starts.append(self.starts[-1] + group.shape[1])
+
+    def replace(self, group: int, slot: int, values: Floats) -> None:
+        self._seek(group, slot, self.starts[group])
+        self._file.write(np.ascontiguousarray(values, CELL).data)
+
+    def read(self, slots: Sequence[int], start: int, stop: int) -> Floats:
+        """Rows `start` to `stop` of these slots, with shape (slots, rows)."""
+        cells = np.empty((len(slots), stop - start), CELL)
+        row = start
+        while row < stop:
+            group = bisect_right(self.starts, row) - 1
+            end = min(stop, self.starts[group + 1])
+            for slot, into in zip(slots, cells[:, row - start : end - start], strict=True):
+                self._seek(group, slot, row)
+                if self._file.readinto(into) != into.nbytes:  # type: ignore[attr-defined]
+                    raise EOFError(f"{self._file.name} is cut short.")
+            row = end
+        return cells
+
+    def _seek(self, group: int, slot: int, row: int) -> None:
+        first, end = self.starts[group : group + 2]
+        self._file.seek((first * self._slots + slot * (end - first) + row - first) * CELL.itemsize)

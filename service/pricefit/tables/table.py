@@ -1,0 +1,87 @@
+"""Stored tables, read back: one, or several with the same columns as if they were one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pricefit.errors import InvalidError, did_you_mean, quoted
+from pricefit.schemas.common import Note
+from pricefit.schemas.datasets import Cell, Column
+from pricefit.tables.cells import Reading, name_key
+from pricefit.tables.parts import JoinedColumn, Part, join_columns
+from pricefit.tables.storage import Floats
+
+
+@dataclass(frozen=True)
+class Chunk:
+    numbers: Floats
+    """(n, p), column-major and writable. NaN is missing; dates are days since 1970-01-01."""
+    codes: NDArray[np.int32]
+    """(n, q) indexes into `Table.levels(name)`; -1 is missing."""
+
+
+class Table:
+    """Holds no file open between calls, so threads may share it."""
+
+    def __init__(self, *folders: Path) -> None:
+        self._parts = [Part(folder) for folder in folders]
+        self._columns = join_columns(self._parts)
+        self.rows: int = sum(part.rows for part in self._parts)
+        self.notes: list[Note] = [
+            *(note for part in self._parts for note in part.manifest.notes),
+            *(note for column in self._columns.values() for note in column.notes),
+        ]
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [column.summary for column in self._columns.values()]
+
+    def column(self, name: str) -> Column:
+        return self._find(name).summary
+
+    def reading(self, name: str) -> Reading:
+        return self._find(name).reading
+
+    def levels(self, name: str) -> list[str]:
+        """The labels of a column that is read as a category, in order of first appearance."""
+        return self._find(name).levels
+
+    def chunks(
+        self, numeric: Sequence[str], categorical: Sequence[str], size: int = 16384
+    ) -> Iterator[Chunk]:
+        """Every row in file order, `size` at a time; only the last chunk is shorter."""
+        numbers, categories = list(map(self._find, numeric)), list(map(self._find, categorical))
+        for start in range(0, self.rows, size):
+            codes = np.fmax(self._cells(categories, start, start + size), -1).astype(np.int32)
+            yield Chunk(self._cells(numbers, start, start + size).T, codes.T)
+
+    def page(self, offset: int, limit: int) -> list[dict[str, Cell]]:
+        """Rows as JSON shows them."""
+        columns = list(self._columns.values())
+        cells = self._cells(columns, offset, offset + limit)
+        shown = [column.show(values) for column, values in zip(columns, cells, strict=True)]
+        names = [column.name for column in columns]
+        return [dict(zip(names, row, strict=True)) for row in zip(*shown, strict=True)]
+
+    def _find(self, name: str) -> JoinedColumn:
+        if column := self._columns.get(name_key(name)):
+            return column
+        advice = did_you_mean(name, (column.name for column in self._columns.values()))
+        raise InvalidError(f"The table has no column {quoted(name)}. {advice}", "unknown_column", column=name)
+
+    def _cells(self, columns: Sequence[JoinedColumn], start: int, stop: int) -> Floats:
+        """Those of rows `start` to `stop` that exist, with shape (columns, rows)."""
+        blocks = []
+        for index, part in enumerate(self._parts):
+            if max(start, 0) < min(stop, part.rows):
+                slots = [column.stored[index].slot for column in columns]
+                block = part.read(slots, max(start, 0), min(stop, part.rows))
+                for column, values in zip(columns, block, strict=True):
+                    column.recode(index, values)
+                blocks.append(block)
+            start, stop = start - part.rows, stop - part.rows
+        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(columns), 0)), *blocks])
