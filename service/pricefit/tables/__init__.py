@@ -4,8 +4,8 @@
     layout      where the header is;  body: which rows below it are sales
     draft       one pass: plain numbers go straight to storage, and other cells wait as text
     guessing    a sample of a column's text → its Reading (conventions, meaning)
-    conversion  that text → numbers, days or level codes
-    table       the stored result, read back
+    finishing   that text → numbers, days or level codes (conversion), and each column's summary
+    table       the stored result, read back (storage, parts)
 
 `reading` runs these steps. `cells` defines what a cell means, for tables and predictions alike.
 """

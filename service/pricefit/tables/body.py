@@ -1,6 +1,7 @@
 """The rows below the header that are data: not blank rows, totals, remarks, or whatever follows the table."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
@@ -11,7 +12,7 @@ import polars as pl
 from pricefit.schemas.common import Note
 from pricefit.tables.cells import name_key, plain
 from pricefit.tables.grid import OVERFLOW, Grid, PlainTypes, Row, spell, unreadable
-from pricefit.tables.layout import Kind, Layout, filled, kind_of
+from pricefit.tables.layout import VALUES, Kind, Layout, filled, kind_of
 from pricefit.tables.strays import Misfits, are_few
 
 ROW = "row"
@@ -46,23 +47,33 @@ class Body:
         self._gap: set[Aside] = set()  # what was set aside since the last row of data
         self._last_aside = 0
         self._ended = False
-        self._has_sections = False
+        # A report in sections starts with a heading, and goes on after each section's total.
+        self._has_sections = bool(layout.head) and 2 * len(filled(layout.head[0])) <= self._usual
 
-    def frames(self, plain_types: PlainTypes) -> Iterator[pl.DataFrame]:
-        """As `Grid.frames`, with each row's number in the file in the column ROW. None is empty."""
+    def frames(self, plain_types: PlainTypes, limit: int = sys.maxsize) -> Iterator[pl.DataFrame]:
+        """As `Grid.frames`, with each row's number in the file in the column ROW. No batch is empty.
+
+        A row past `limit` is a total that only its numbers gave away.
+        """
         layout, kept = self._layout, 0
         first = layout.skip + 1
         for frame in self._grid.frames(layout.skip, len(layout.names), plain_types):
             numbered = frame.with_row_index(ROW, first)
             first += frame.height
             data = self._sift(numbered).drop(OVERFLOW, strict=False)
+            if kept + data.height > limit:
+                self._aside[Aside.TOTAL].add(data[ROW][-1], "")
+                data = data.head(-1)
             kept += data.height
             if data.height:
                 yield data
-        long = self._aside.get(Aside.LONG)
-        if long and not are_few(long.count, long.count + kept):
+        if (long := self._aside.get(Aside.LONG)) and not are_few(long.count, long.count + kept):
+            self.refuse_long_rows()
+
+    def refuse_long_rows(self) -> None:
+        if long := self._aside.get(Aside.LONG):
             raise unreadable(
-                f"Many rows have more cells than the table's {len(layout.names)} columns: {long}. "
+                f"Some rows have more cells than the table's {len(self._layout.names)} columns: {long}. "
                 "Put quotes round cells that hold the delimiter, or set delimiter or header_row."
             )
 
@@ -88,14 +99,14 @@ class Body:
 
     def _odd(self, frame: pl.DataFrame) -> pl.Series:
         """Marks every row that `_judge` might set aside."""
+        if self._grid.names:  # programs write no totals or remarks
+            return frame.select(pl.all_horizontal(pl.exclude(ROW, OVERFLOW).is_null())).to_series()
         odd = [pl.repeat(False, pl.len())]
         if OVERFLOW in frame:
             odd.append(pl.col(OVERFLOW).is_not_null())
-        if self._grid.names is None and sum(frame.null_count().row(0)):
+        if sum(frame.null_count().row(0)):
             cells = pl.sum_horizontal(pl.exclude(ROW).is_not_null())
             odd += [2 * cells <= self._usual, (cells == 0).shift(1, fill_value=False)]
-        elif self._grid.names is not None:
-            return frame.select(pl.all_horizontal(pl.exclude(ROW).is_null())).to_series()
         if texts := [name for name, dtype in frame.schema.items() if dtype == pl.String]:
             name = pl.escape_regex(next(iter(filled(self._layout.header)), ""))
             labels = rf"(?i)^\s*(?:{_STATISTIC}|{_REMARK}|(?:{name})?\s*$)|{_SUM}"
@@ -115,8 +126,6 @@ class Body:
         if self._is_total(row, kinds):
             return Aside.TOTAL
         if self._is_remark(row, kinds):
-            # A report in sections has a heading above its first total too, and goes on after each total.
-            self._has_sections |= Aside.TOTAL not in self._aside and not self._aside.keys() - {Aside.BLANK}
             self._ended = Aside.TOTAL in self._gap and not self._has_sections
             return Aside.REMARK
         if self._gap & {Aside.BLANK, Aside.TOTAL} and self._is_another_header(kinds):
@@ -154,11 +163,11 @@ class Body:
         misplaced, text = self._layout.kinds[at] != "words", plain(row[at])
         if _IS_REMARK(text) and (len(cells) == 1 or (misplaced and len(cells) <= 2 and ":" in text)):
             return True
-        if len(cells) > max(1, self._usual // 2) or {"number", "date"} & set(kinds):
+        if len(cells) > max(1, self._usual // 2) or VALUES.intersection(kinds):
             return False
-        return self._usual > 2 or bool(self._gap) or ":" in text or text.count(" ") > 2
+        return (misplaced and self._usual > 2) or bool(self._gap) or ":" in text or text.count(" ") > 2
 
     def _is_another_header(self, kinds: list[Kind]) -> bool:
         pairs = zip(kinds, self._layout.kinds, strict=True)
-        misplaced = sum(kind == "words" and usual in ("number", "date") for kind, usual in pairs)
-        return misplaced > 0 and kinds.count("words") > 1 and not {"number", "date"} & set(kinds)
+        misplaced = sum(kind == "words" and usual in VALUES for kind, usual in pairs)
+        return misplaced > 0 and kinds.count("words") > 1 and not VALUES.intersection(kinds)

@@ -49,8 +49,8 @@ def name_key(name: str) -> str:
 
 
 def level_key(text: str) -> str:
-    """Equal for two spellings of one level: "Elm" and " elm", or "02134", "2134" and "2134.0"."""
-    key = plain(text).casefold()
+    """Equal for two spellings of one level: "Elm" and " elm.", or "02134", "2134" and "2134.0"."""
+    key = plain(text).casefold().removesuffix(".")
     if key[:1].isdigit() and (whole := _WHOLE_NUMBER.fullmatch(key)):
         return whole[1].lstrip("0") or "0"
     return key
@@ -133,7 +133,7 @@ class Reading(BaseModel):
 
     def _number(self, text: str) -> float:
         numeral = parse_numeral(text)
-        value = numeral and numeral.value(self.decimal, self._power(numeral))
+        value = numeral.value(self.decimal, self._power(numeral)) if numeral else None
         if numeral is None or value is None or not math.isfinite(value):
             raise ValueError("is not a number")
         if self.currency and numeral.currency not in ("", self.currency):

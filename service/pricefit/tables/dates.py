@@ -23,7 +23,9 @@ _MONTH_NAMES = [
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in (names[:3], *names.split())}
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_TIME = r"(?:(?:t|,? )\d\d?(?::\d\d){1,2}(?:[.,]\d+)?|t\d{6})(?: ?[ap]m)?(?: ?(?:z|utc|gmt))?(?: ?[-+][\d:]{2,5})?"
+_CLOCK = r"(?:(?:t|,? )\d\d?(?::\d\d){1,2}(?:[.,]\d+)?|t\d{6})(?: ?[ap]m)?"
+_ZONE = r"(?: ?(?:z|utc|gmt))?(?: ?[-+][\d:]{2,5})?"
+# Each spelling below is a string of these parts. "?" is a day and a month in either order.
 _PARTS = {
     "Y": r"(?P<year>[12]\d{3})",
     "y": r"(?P<year>[12]\d{3}|\d\d)",
@@ -37,7 +39,7 @@ _PARTS = {
     " ": "(?:[-/ ]|[.,] | de )?",
 }
 _SPELLINGS = [
-    re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_TIME})?")
+    re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_CLOCK}{_ZONE})?")
     for spelling in ("Y.M.D", "?y", "Y#", "Y-M", "M-Y", "N y", "D N y", "N D y", "Y N D")
 ]
 _SERIAL = re.compile(r"([1-6]\d{4})(?:[.,]\d+)?")

@@ -89,6 +89,8 @@ def _delimiter(path: Path, upload: Upload) -> str:
     if declared := _SEP_LINE.match(start):
         return declared[1]
     lines = [line for line in start.split("\n") if line.strip()][:60] or [""]
+    if "," not in lines[0] and all(re.fullmatch(r"\W?\d[\d.,]*", line) for line in lines[1:] or [""]):
+        return "|"  # one column of numbers, whose commas are their own
     # Prose and numbers are full of commas and spaces, so a rarer mark on every line outranks them.
     candidates = [mark for mark in "\t;" if all(mark in line for line in lines)] or [*",;\t|"]
     if len(candidates) > 2 and " " in lines[len(lines) // 2].strip():
@@ -179,9 +181,10 @@ class DelimitedText:
         """A quote that is never closed swallows the rows that follow it."""
         if "\n" not in "".join(row):
             return
-        for cell in row:
+        for index, cell in enumerate(row):
             first, _, rest = cell.partition("\n")
-            if rest and rest.partition("\n")[0].count(self.delimiter) >= max(1, width - 1):
+            counts = first.count(self.delimiter) + index, rest.partition("\n")[0].count(self.delimiter)
+            if rest and min(counts) >= max(1, width - 1):
                 message = (
                     f"Row {number}: the quote before {quoted(first.strip())} is never closed. Remove it."
                 )

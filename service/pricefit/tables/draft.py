@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,8 +57,15 @@ class Draft:
     def rows(self) -> int:
         return self.cells.starts[-1]
 
-    def append(self, frame: pl.DataFrame) -> None:
-        """Takes a batch from `Body.frames`."""
+    def fill(self, frames: Iterator[pl.DataFrame]) -> None:
+        """Takes the batches of `Body.frames`. Each is written while the next is parsed."""
+        with ThreadPoolExecutor(1) as parser:
+            ahead = parser.submit(next, frames, None)
+            while (frame := ahead.result()) is not None:
+                ahead = parser.submit(next, frames, None)
+                self._append(frame)
+
+    def _append(self, frame: pl.DataFrame) -> None:
         columns = [self._parsed(slot, cells) for slot, cells in enumerate(frame.drop(ROW))]
         group = np.empty((len(columns), frame.height))
         for values, cells in zip(group, columns, strict=True):

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, ReadOptions
 from pricefit.settings import Settings
 from pricefit.tables.body import Body
@@ -30,11 +31,12 @@ def annotate(
     like: Mapping[str, Reading],
     add: Callable[[Rows], Mapping[str, Sequence[Cell]]],
     out: Path,
-) -> None:
+) -> list[Note]:
     """Writes the rows of `source` to `out`, each followed by its cells of the columns that `add` returns.
 
     `add` gets batches of rows that `like`, by name key, reads rightly however the file spells them.
     A cell that could not be read reaches it as text. `out` is UTF-8 with the mark that Excel looks for.
+    Returns the notes on how the file was read.
     """
     with (
         TemporaryDirectory(dir=source.parent) as scratch,
@@ -53,6 +55,7 @@ def annotate(
             for cells, *more in zip(written, *added.values(), strict=True):
                 writer.writerow(map(_inert, [*cells, *more]))
             done += len(written)
+    return table.notes
 
 
 def _as_written(original: TableFile, table: Table) -> Iterator[list[tuple[str | None, ...]]]:
@@ -61,7 +64,9 @@ def _as_written(original: TableFile, table: Table) -> Iterator[list[tuple[str | 
     cells = pl.col([slots[column.name] for column in table.columns])
     if original.grid.typed:
         cells = cells.str.replace(PADDED, "${1}")
-    for frame in Body(original.grid, original.layout).frames({}):
+    body = Body(original.grid, original.layout)
+    for frame in body.frames({}, table.rows):
+        body.refuse_long_rows()  # a sale must not vanish from a priced file
         for batch in frame.select(cells).iter_slices(max(1, _BATCH_CELLS // len(slots))):
             yield batch.rows()
 

@@ -103,7 +103,7 @@ FORMATS = (
         "an Excel workbook", rb"\xd0\xcf\x11\xe0|\x09[\x00\x02\x04\x08][\x04-\x10]\x00[\x00-\x07]", open_xls
     ),
     Format("Parquet", rb"PAR1[\x00-\x08\x15-\x1f]", open_parquet),
-    Format("JSON", _BOM + rb'[\s\0]*(\[[\s\0]*[\[\]{]|\{[\s\0]*["\'}])', open_json),
+    Format("JSON", _BOM + rb'(\s*(//|```).*\n)*[\s\0]*(\[[\s\0]*[\[\]{]|\{[\s\0]*["\'}])', open_json),
     Format("a document", _BOM + rb"(?i:\s*<(\?xml|!doctype|html|table)|%PDF-)", _refuse),
     Format("delimited text", b"", open_text),
 )

@@ -20,6 +20,7 @@ from pricefit.tables.strays import are_few
 T = TypeVar("T")
 
 _ALSO_UNITS = ("m", "l", "L", "b", "B")  # metres, litres, flat 2B
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
 _ORDER_IN_NAME = {True: re.compile(r"dd\W?mm", re.I), False: re.compile(r"mm\W?dd(?!$)", re.I)}
 
 
@@ -95,7 +96,13 @@ class Evidence:
         """The mark that the cells show, such as by `1,5` or `1,234,567`."""
         if 2 * sum(count for _, count in self.numerals) <= self.values.total():
             return None
-        return commonest(_tally((each.marks[0], n) for each, n in self.numerals if len(each.marks) == 1))
+        votes = _tally((each.marks[0], n) for each, n in self.numerals if len(each.marks) == 1)
+        # Nobody writes "1.500" to three places beside a bare "980".
+        if not votes and any(each.digits.isdecimal() and each.digits != "0" for each, _ in self.numerals):
+            votes = _tally(
+                (each.if_grouped, n) for each, n in self.numerals if each.ambiguous and each.digits[-1] == "0"
+            )
+        return commonest(votes)
 
     @cached_property
     def days(self) -> dict[str, tuple[float | None, float | None]]:
@@ -118,6 +125,12 @@ class Evidence:
         spelled = sum(count for text, count in self.values.items() if not text.isdecimal())
         return 2 * spelled > self.values.total() and 2 * len(self.days) >= len(self.values)
 
+    @property
+    def looks_like_numbers(self) -> bool:
+        """Unlike addresses ("12 Elm Street") and a few repeated levels ("1Fam")."""
+        counts = [count for each, count in self.numerals if len(each.unit) <= 5]
+        return 2 * sum(counts) > self.values.total() and 4 * len(counts) >= min(40, sum(counts))
+
     def fits(self, reading: Reading) -> bool:
         """Whether the cells that `reading` cannot read are only strays, or placeholders such as "POA"."""
         values, strays = set(), Counter[str]()
@@ -125,7 +138,8 @@ class Evidence:
             try:
                 values.add(reading.read(text))
             except ValueError:
-                strays[text] = count
+                if not _INFINITY.fullmatch(text):
+                    strays[text] = count
         if not strays or (reading.unit and len(values) == 1):  # "1Fam" beside "Duplex" is a level
             return bool(values) and not strays
         placeholders = 3 * len(strays) <= len(values) and not any(re.search(r"\d", text) for text in strays)
@@ -186,9 +200,8 @@ def _by_values(evidence: Evidence, convention: Convention) -> Guess:
     numbers = _as_number(evidence, convention)
     if evidence.numerals and evidence.fits(numbers.reading):
         return numbers
-    numerals = [each for each in evidence.numerals if len(each[0].unit) <= 5]
     notes = []
-    if evidence.looks_like_dates or 2 * sum(count for _, count in numerals) > evidence.labels.total():
+    if evidence.looks_like_dates or evidence.looks_like_numbers:
         usual = "date" if evidence.looks_like_dates else "number"
         fault = f"mixes {usual}s with other units, spellings or text, so it is a category"
         notes.append(_note(brief, "mixed_column", fault, usual))
@@ -202,8 +215,10 @@ def _as_id(evidence: Evidence) -> Guess:
 
 def _as_category(evidence: Evidence) -> Reading:
     keys = set(map(level_key, evidence.labels))
-    # Alone, "F" is more often female than false.
-    yes_no = keys <= YES_NO.keys() and bool(keys - {"f", "t", "0", "1"} or keys == {"t", "f"})
+    letters = {key for key in keys if len(key) == 1 and key.isalpha()}  # "F" beside "N" is not false
+    yes_no = (
+        keys <= YES_NO.keys() and bool(keys - {"0", "1"}) and (letters <= {"y", "n"} or letters == {"t", "f"})
+    )
     return Reading(type="category", postcode=meaning.named_postcode(evidence.brief.name), yes_no=yes_no)
 
 
@@ -251,11 +266,13 @@ def _decimal(evidence: Evidence, convention: Convention) -> tuple[Mark, str | No
     doubtful = next((each for each, _ in evidence.numerals if each.ambiguous), None)
     if evidence.decimal or not doubtful:
         return evidence.decimal or convention.decimal, None
-    if doubtful.currency and not doubtful.scale and doubtful.digits.endswith("0"):
-        return ("," if "." in doubtful.digits else "."), None  # nobody writes a price of €200.000 to mean 200
     if convention.decimal_shown:
         return convention.decimal, None
-    return (evidence.brief.like or convention).decimal, doubtful.digits
+    decimal = (evidence.brief.like or convention).decimal
+    # Money is seldom written to three places, and never as "€200.000" to mean 200.
+    if doubtful.currency and (decimal == doubtful.if_grouped or doubtful.digits.endswith("00")):
+        return doubtful.if_grouped, None
+    return decimal, doubtful.digits
 
 
 def _as_date(evidence: Evidence, convention: Convention) -> Guess:

@@ -13,7 +13,10 @@ from pricefit.tables.dates import parse_date
 from pricefit.tables.grid import HEAD_ROWS, Grid, Row, Upload, unreadable
 from pricefit.tables.numerals import parse_numeral
 
-Kind = Literal["blank", "number", "date", "words"]
+Kind = Literal["blank", "number", "measure", "date", "words"]
+"""A measure is a number with a unit. Above plain numbers, "2 bed" is therefore a name."""
+
+VALUES: frozenset[Kind] = frozenset({"number", "measure", "date"})
 
 _UNIT = re.compile(r"\(.*\)|\[.*\]|\W{1,3}|(in )?(usd|eur|gbp|sq\.? ?(ft|m)|(m|ft)2|k?m|kg|ft|years?)", re.I)
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -42,7 +45,7 @@ def kind_of(cell: str) -> Kind:
         return "number"
     if any(parse_date(text, day_first) is not None for day_first in (True, False)):
         return "date"
-    return "number" if numeral and numeral.marks else "words"
+    return "measure" if numeral and numeral.marks else "words"
 
 
 def filled(row: Row) -> list[str]:
@@ -65,7 +68,7 @@ def find_layout(grid: Grid, upload: Upload) -> Layout:
     upload.check_width(width)
     header = _padded([tidy(name) for name in header], width)
     head = [_padded(row, width) for row in grid.head[skip:] if filled(row)]
-    return Layout(_distinct_names(header, notes), header, skip, head, _padded_kinds(head, width), notes)
+    return Layout(_distinct_names(header, notes), header, skip, head, _body_kinds(head, width), notes)
 
 
 def no_rows() -> InvalidError:
@@ -76,12 +79,19 @@ def _padded(row: Row, width: int) -> Row:
     return row[:width] + [""] * (width - len(row))
 
 
-def _padded_kinds(rows: list[Row], width: int) -> list[Kind]:
-    return _column_kinds(rows[:30] or [[""] * width])
+def _body_kinds(rows: list[Row], width: int) -> list[Kind]:
+    usual = _usual_length(rows)
+    return _column_kinds([row for row in rows if 2 * len(filled(row)) > usual][:30] or [[""] * width])
+
+
+def _usual_length(rows: list[Row]) -> int:
+    """How many cells a row of data fills: the upper quartile, since titles and remarks fill fewer."""
+    lengths = sorted(filter(None, (len(filled(row)) for row in rows)))
+    return lengths[-1 - len(lengths) // 4] if lengths else 0
 
 
 def _column_kinds(rows: list[Row]) -> list[Kind]:
-    columns = zip_longest(*reversed(rows), fillvalue="")
+    columns = zip_longest(*rows, fillvalue="")
     counts = (Counter(kind for kind in map(kind_of, cells) if kind != "blank") for cells in columns)
     return [max(count, key=lambda kind: (count[kind], kind != "words"), default="blank") for count in counts]
 
@@ -120,8 +130,7 @@ class _Top:
 
     def __init__(self, head: list[Row]) -> None:
         self._head = head
-        lengths = sorted(len(filled(row)) for row in head)
-        self._usual = lengths[-1 - sum(map(bool, lengths)) // 4]
+        self._usual = _usual_length(head)
         self._wide = [at for at, row in enumerate(head) if 2 * len(filled(row)) > self._usual]
         self._kinds = _column_kinds([head[at] for at in self._wide[1:41] or self._wide])
         self.first_data = self._first_data()
@@ -142,8 +151,8 @@ class _Top:
         return len(names) - (0 if _counts_up(row) else self._agreement(row)[0])
 
     def _first_data(self) -> int:
-        """The first of two rows running that fit the columns; a lone one may be a detail of the export."""
-        for at, following in pairwise([*self._wide, None]):
+        """The first row that fits the columns, unless it is a detail of the export, above the header."""
+        for at, following in zip_longest(self._wide, self._wide[1:]):
             if self._is_data(at) and (following is None or not self._is_heading(following)):
                 return at
         return len(self._head)
@@ -153,7 +162,7 @@ class _Top:
         if filled(row)[0].rstrip().endswith(":") or (at == self._wide[0] and _counts_up(row)):
             return False
         fits, misfits = self._agreement(row)
-        return fits > misfits
+        return fits > misfits or (fits == misfits > 0 and not any(map(_YEAR.fullmatch, row)))
 
     def _is_heading(self, at: int) -> bool:
         """Whether a row of words starts a block, as a header does below the details of an export."""
@@ -162,7 +171,7 @@ class _Top:
     def _agreement(self, row: Row) -> tuple[int, int]:
         """How many cells in columns of numbers or dates are such, and how many are something else."""
         pairs = zip(row, self._kinds, strict=False)
-        found = [(kind_of(cell), usual) for cell, usual in pairs if usual in ("number", "date")]
+        found = [(kind_of(cell), usual) for cell, usual in pairs if usual in VALUES]
         fits = sum(kind == usual for kind, usual in found)
         return fits, sum(kind != "blank" for kind, _ in found) - fits
 

@@ -69,6 +69,11 @@ class Numeral:
     def ambiguous(self) -> bool:
         return len(self.marks) == 2 and ("." in self.digits or "," in self.digits)
 
+    @property
+    def if_grouped(self) -> Mark:
+        """The decimal mark, should the mark in ambiguous digits separate thousands."""
+        return "," if "." in self.digits else "."
+
     def value(self, decimal: Mark, power: int = 0) -> float | None:
         """The number times 10^power, correctly rounded; None if the marks make no number."""
         if not _VALID[decimal](self.digits):

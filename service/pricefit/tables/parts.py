@@ -20,6 +20,7 @@ from pricefit.tables.strays import are_few
 class Part:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._labels: dict[int, list[str]] = {}
         self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
         self.rows = sum(self.manifest.groups)
         self.columns = {name_key(column.summary.name): column for column in self.manifest.columns}
@@ -34,8 +35,19 @@ class Part:
         return values
 
     def labels(self, column: StoredColumn) -> list[str]:
-        labels: list[str] = orjson.loads(levels_path(self._folder, column.slot).read_bytes())
-        return labels
+        if column.slot not in self._labels:
+            self._labels[column.slot] = orjson.loads(levels_path(self._folder, column.slot).read_bytes())
+        return self._labels[column.slot]
+
+    def show(self, column: StoredColumn, values: Floats) -> list[Cell]:
+        """Stored cells as JSON shows them."""
+        cells = [None if math.isnan(value) else value for value in values.tolist()]
+        if column.reading.type == "category":
+            labels = self.labels(column)
+            return [None if code is None else labels[int(code)] for code in cells]
+        if column.summary.type == "id":
+            return [None if cell is None else int(cell) for cell in cells]
+        return [None if cell is None else column.reading.show(cell) for cell in cells]
 
 
 Recoding = tuple[Floats, Floats]
@@ -57,6 +69,8 @@ class JoinedColumn:
         self._filled = [each for count, each in ranked if count] or self.stored[:1]
         self.reading = self._joint_reading()
         self._recodings: dict[int, Recoding] = {}
+        # An id's labels are stored row by row, so they need uniting even within one part.
+        self._as_stored = len(parts) == 1 and self.stored[0].summary.type != "id"
         if self.reading.type != "category":
             self._read_labels_as_values()
 
@@ -85,20 +99,12 @@ class JoinedColumn:
 
     def recode(self, part: int, values: Floats) -> None:
         """Turns cells of that part into the joined column's, in place."""
-        if len(self.stored) == 1:
+        if self._as_stored:
             return
         recodings = self._united[1] if self.reading.type == "category" else self._recodings
         if part in recodings:
             old, new = recodings[part]
             values[:] = np.append(new, np.nan)[np.searchsorted(old, values)]  # NaN sorts last
-
-    def show(self, values: Floats) -> list[Cell]:
-        cells = [None if math.isnan(value) else value for value in values.tolist()]
-        if self.reading.type == "category":
-            return [None if code is None else self.levels[int(code)] for code in cells]
-        if self._filled[0].summary.type == "id":
-            return [int(cell) if cell is not None and cell.is_integer() else cell for cell in cells]
-        return [None if cell is None else self.reading.show(cell) for cell in cells]
 
     def _values(self, part: int) -> Floats:
         values = self._parts[part].whole(self.stored[part])
@@ -149,7 +155,7 @@ class JoinedColumn:
     @cached_property
     def _united(self) -> tuple[list[str], dict[int, Recoding]]:
         """Every part's levels as one list, and each part's way into it."""
-        if len(self.stored) == 1:
+        if self._as_stored:
             return self._parts[0].labels(self.stored[0]), {}
         levels: dict[str, tuple[int, str]] = {}
         recodings = {}

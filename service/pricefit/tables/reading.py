@@ -1,6 +1,7 @@
 """Reads an uploaded file into a stored table."""
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -8,23 +9,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast, get_args
 
-import orjson
 import polars as pl
 
 from pricefit.errors import InvalidError, did_you_mean, quoted
-from pricefit.schemas.common import Note
-from pricefit.schemas.datasets import Column, ColumnType, ReadOptions
+from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.settings import Settings
 from pricefit.tables.body import Body
 from pricefit.tables.cells import Reading, name_key
-from pricefit.tables.conversion import Levels, Values
 from pricefit.tables.draft import Draft, plain_type
+from pricefit.tables.finishing import Finisher
 from pricefit.tables.formats import open_grid
 from pricefit.tables.grid import Grid, PlainTypes, Upload
 from pricefit.tables.guessing import Brief, Evidence, Guess, find_convention, guess_column
 from pricefit.tables.layout import Layout, find_layout, no_rows
 from pricefit.tables.numerals import Mark
-from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest, StoredColumn, levels_path
+from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest
 from pricefit.tables.table import Table
 
 _SAMPLE_CELLS = 100_000  # shared among the columns that need a sample
@@ -60,16 +59,21 @@ class TableFile:
         return cls(upload, grid, find_layout(grid, upload))
 
     def store(self, folder: Path, like: Mapping[str, Reading]) -> Table:
+        table = self._store(folder, like, sys.maxsize)
+        if not self.grid.names and _ends_in_sums(table):
+            return self._store(folder, like, table.rows - 1)
+        return table
+
+    def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Table:
         briefs = self._briefs(like)
         plain, body = self._plain_types(briefs), Body(self.grid, self.layout)
         with (folder / CELLS).open("w+b") as file:
             draft = Draft(CellFile(file, len(briefs)), self.upload.scratch, plain)
-            for frame in body.frames(plain):
-                draft.append(frame)
+            draft.fill(body.frames(plain, limit))
             if not draft.rows:
                 raise no_rows()
             notes = [*self.grid.notes, *self.layout.notes, *body.notes]
-            finisher = _Finisher(draft, folder, notes)
+            finisher = Finisher(draft, folder, notes)
             guesses = self._guesses(draft, briefs, plain)
             columns = [finisher.column(slot, briefs[slot].name, guess) for slot, guess in enumerate(guesses)]
         # A delimiter at the end of each line makes a column with no name and no cells.
@@ -113,6 +117,23 @@ class TableFile:
         ]
 
 
+def _ends_in_sums(table: Table) -> bool:
+    """Whether the last row is a total with no label, or with one in a language that `Body` does not know."""
+    (row,) = table.page(table.rows - 1, 1)
+    sums = others = 0
+    for column in table.columns:
+        if (cell := row[column.name]) is None:
+            continue
+        if isinstance(cell, float) and cell and column.mean and table.rows - column.missing > 3:
+            is_sum = math.isclose(2 * cell, column.mean * (table.rows - column.missing), rel_tol=1e-6)
+            sums, others = sums + is_sum, others + (not is_sum)
+        else:
+            others += 1
+    # In a very short table, a full row can be the sum of the others by chance.
+    telling = sums + others < len(row) or (sums > 1 and table.rows > 5)
+    return sums > 0 and others <= min(1, sums - 1) and telling
+
+
 def _asked_types(requests: list[str], names: list[str]) -> dict[str, ColumnType]:
     """By name key."""
     types = {}
@@ -126,53 +147,3 @@ def _asked_types(requests: list[str], names: list[str]) -> dict[str, ColumnType]
             raise InvalidError(message, "unknown_column", column=name)
         types[name_key(name)] = cast(ColumnType, kind.strip())
     return types
-
-
-@dataclass(frozen=True)
-class _Finisher:
-    """Converts the text that waits in a draft, one column at a time, and adds to the table's notes."""
-
-    draft: Draft
-    folder: Path
-    notes: list[Note]
-
-    def column(self, slot: int, name: str, guess: Guess) -> StoredColumn:
-        self.notes.extend(guess.notes)
-        reading, distinct = guess.reading, None
-        if reading.type == "category":
-            distinct = self._store_levels(slot, name, reading)
-        elif not self.draft.is_plain(slot):
-            reading = self._store_values(slot, name, reading)
-        count, total, low, high = self.draft.totals(slot)
-        ranged = count > 0 and guess.type in ("number", "date")
-        summary = Column(
-            name=name,
-            type=guess.type,
-            missing=self.draft.rows - count,
-            mean=total / count if ranged and guess.type == "number" and math.isfinite(total) else None,
-            min=reading.show(low) if ranged else None,
-            max=reading.show(high) if ranged else None,
-            distinct=distinct if guess.type == "category" else None,
-        )
-        return StoredColumn(slot=slot, summary=summary, reading=reading, unsure=guess.unsure)
-
-    def _store_levels(self, slot: int, name: str, reading: Reading) -> int:
-        levels = Levels(reading)
-        for piece in self.draft.pieces(slot, plain_too=True):
-            self.draft.replace(piece.group, slot, levels.convert(piece))
-        labels = levels.labels()
-        levels_path(self.folder, slot).write_bytes(orjson.dumps(labels))
-        if merged := levels.merged():
-            shown = ", ".join(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merged[:3])
-            message = f"Column {quoted(name)} spells some levels in several ways. Read {shown}."
-            self.notes.append(Note(code="levels_merged", message=message, column=name))
-        return len(labels)
-
-    def _store_values(self, slot: int, name: str, reading: Reading) -> Reading:
-        values = Values(reading)
-        for piece in self.draft.pieces(slot, plain_too=reading.type == "date"):
-            self.draft.replace(piece.group, slot, values.convert(piece))
-        if values.strays.count:
-            message = f"Column {quoted(name)}: read as missing, not being {reading.type}s: {values.strays}."
-            self.notes.append(Note(code="stray_cells", message=message, column=name))
-        return reading.model_copy(update={"strays": values.stray_kinds})

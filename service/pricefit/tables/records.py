@@ -11,7 +11,7 @@ from pricefit.tables.delimited import as_utf8, save_rows
 from pricefit.tables.grid import Grid, Upload, unreadable
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode
-_BETWEEN_ROWS = re.compile(r"[\s,\[\]]*")
+_BETWEEN_ROWS = re.compile(r"(?:[\s,\[\]]|//.*\n|```\w*)*")
 _READ_SIZE = 2**20
 _SHAPE = 'Send a list of row objects, such as [{"sqft": 1650, "price": 310000}].'
 
@@ -32,7 +32,15 @@ def open_json(upload: Upload) -> Grid:
 
     with path.open(encoding="utf-8-sig") as file:
         text = save_rows(rows(file), upload.scratch / "rows")
-    return Grid(text.head(), text.frames, names=list(names), typed=True, notes=notes)
+    if not names:
+        raise unreadable(f"The JSON has no rows. {_SHAPE}")
+    return Grid(
+        text.head(),
+        text.frames,
+        names=[name.encode(errors="replace").decode() for name in names],
+        typed=True,
+        notes=notes,
+    )
 
 
 def _values(file: TextIO) -> Iterator[Any]:
@@ -51,8 +59,8 @@ def _values(file: TextIO) -> Iterator[Any]:
                 continue
             if at == len(text) and not depth:
                 return
-            place = quoted(text[max(at, error.pos - 30) : error.pos + 30])
-            fault = "is cut short" if unfinished else f"is malformed near {place} ({error.msg})"
+            place = quoted(text[max(0, error.pos - 30) : error.pos + 30])
+            fault = f"is cut short or malformed near {place} ({error.msg})"
             raise unreadable(f"Row {count + 1} of the JSON {fault}. {_SHAPE}", row=count + 1) from error
         count += 1
         yield value
@@ -64,7 +72,8 @@ def _unwrapped(values: Iterator[Any]) -> Iterator[Any]:
     if len(first) == 1 and isinstance(first[0], dict):
         lists = [each for each in _flat(first[0]).values() if isinstance(each, list) and each]
         if tables := [each for each in lists if isinstance(each[0], dict)]:
-            return iter(max(tables, key=len))
+            longest: list[Any] = max(tables, key=len)
+            return iter(longest)
         if first[0] and all(isinstance(each, dict | list) for each in first[0].values()):
             raise unreadable(f"The JSON holds columns, not rows. {_SHAPE}")
     return chain(first, values)

@@ -2,7 +2,7 @@
 
     table.json      the Manifest
     cells.f64       little-endian float64 in groups of rows; within a group, one column after another
-    levels-N.json   the labels that the codes in slot N stand for
+    levels-N.json   the labels that the codes in slot N stand for; those of an id may repeat
 
 A cell is a number, a count of days or a level's code, and NaN if missing. Nothing is compressed, so that
 training reads at the speed of a copy.

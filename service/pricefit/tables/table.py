@@ -61,11 +61,12 @@ class Table:
 
     def page(self, offset: int, limit: int) -> list[dict[str, Cell]]:
         """Rows as JSON shows them."""
-        columns = list(self._columns.values())
-        cells = self._cells(columns, offset, offset + limit)
-        shown = [column.show(values) for column, values in zip(columns, cells, strict=True)]
-        names = [column.name for column in columns]
-        return [dict(zip(names, row, strict=True)) for row in zip(*shown, strict=True)]
+        names, rows = [column.name for column in self._columns.values()], list[dict[str, Cell]]()
+        for index, start, stop in self._spans(offset, offset + limit):
+            part, stored = self._parts[index], [column.stored[index] for column in self._columns.values()]
+            shown = map(part.show, stored, part.read([each.slot for each in stored], start, stop))
+            rows += (dict(zip(names, row, strict=True)) for row in zip(*shown, strict=True))
+        return rows
 
     def _find(self, name: str) -> JoinedColumn:
         if column := self._columns.get(name_key(name)):
@@ -73,15 +74,20 @@ class Table:
         advice = did_you_mean(name, (column.name for column in self._columns.values()))
         raise InvalidError(f"The table has no column {quoted(name)}. {advice}", "unknown_column", column=name)
 
-    def _cells(self, columns: Sequence[JoinedColumn], start: int, stop: int) -> Floats:
-        """Those of rows `start` to `stop` that exist, with shape (columns, rows)."""
-        blocks = []
+    def _spans(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+        """Each part that holds some of these rows, with their start and stop within it."""
         for index, part in enumerate(self._parts):
             if max(start, 0) < min(stop, part.rows):
-                slots = [column.stored[index].slot for column in columns]
-                block = part.read(slots, max(start, 0), min(stop, part.rows))
-                for column, values in zip(columns, block, strict=True):
-                    column.recode(index, values)
-                blocks.append(block)
+                yield index, max(start, 0), min(stop, part.rows)
             start, stop = start - part.rows, stop - part.rows
-        return blocks[0] if len(blocks) == 1 else np.hstack([np.empty((len(columns), 0)), *blocks])
+
+    def _cells(self, columns: Sequence[JoinedColumn], start: int, stop: int) -> Floats:
+        """Shape (columns, rows)."""
+        blocks = []
+        for index, first, end in self._spans(start, stop):
+            blocks.append(
+                self._parts[index].read([column.stored[index].slot for column in columns], first, end)
+            )
+            for column, values in zip(columns, blocks[-1], strict=True):
+                column.recode(index, values)
+        return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
