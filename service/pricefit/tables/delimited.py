@@ -24,6 +24,7 @@ _ENCODINGS = (
 )
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?\n')
+_LONE_PRICE = re.compile(r"[$€£]?\d[\d.]*(,\d{1,3})*")
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
 _MOST_LINES_IN_A_CELL = 1000
@@ -89,14 +90,18 @@ def _delimiter(path: Path, upload: Upload) -> str:
     if declared := _SEP_LINE.match(start):
         return declared[1]
     lines = [line for line in start.split("\n") if line.strip()][:60] or [""]
-    if "," not in lines[0] and all(re.fullmatch(r"\W?\d[\d.,]*", line) for line in lines[1:] or [""]):
-        return "|"  # one column of numbers, whose commas are their own
-    # Prose and numbers are full of commas and spaces, so a rarer mark on every line outranks them.
-    candidates = [mark for mark in "\t;" if all(mark in line for line in lines)] or [*",;\t|"]
-    if len(candidates) > 2 and " " in lines[len(lines) // 2].strip():
-        candidates.append(" ")
+    candidates = _possible_delimiters(lines)
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)
     return dialect.delimiter if dialect and dialect.delimiter in candidates else candidates[0]
+
+
+def _possible_delimiters(lines: list[str]) -> list[str]:
+    """Prices are full of commas and spaces, which a sniffer must not be offered where they cannot delimit."""
+    if on_every_line := [mark for mark in "\t;" if all(mark in line for line in lines)]:
+        return on_every_line
+    comma = "," in lines[0] or not all(map(_LONE_PRICE.fullmatch, lines[1:]))
+    space = " " in lines[0].strip() and " " in lines[len(lines) // 2].strip()
+    return [*"," * comma, *"\t;|", *" " * space]
 
 
 @dataclass(frozen=True)

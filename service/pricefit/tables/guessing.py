@@ -79,8 +79,9 @@ def _tally(pairs: Iterable[tuple[T, int]]) -> Counter[T]:
 class Evidence:
     """A column's sample, seen as numbers and as dates."""
 
-    def __init__(self, brief: Brief, sample: Sample) -> None:
-        self.brief = brief
+    def __init__(self, brief: Brief, sample: Sample, typed: bool) -> None:
+        """`typed` is whether the format has numbers of its own, whose points say nothing of its text."""
+        self.brief, self._typed = brief, typed
         self.labels = Counter({text: n for text, n in sample.items() if text.casefold() not in NO_LEVEL})
         self.values = _tally(
             (plain(text), n) for text, n in sample.items() if text.casefold() not in NO_VALUE
@@ -96,7 +97,8 @@ class Evidence:
         """The mark that the cells show, such as by `1,5` or `1,234,567`."""
         if 2 * sum(count for _, count in self.numerals) <= self.values.total():
             return None
-        votes = _tally((each.marks[0], n) for each, n in self.numerals if len(each.marks) == 1)
+        written = [(each, n) for each, n in self.numerals if not (self._typed and each.is_plain)]
+        votes = _tally((each.marks[0], n) for each, n in written if len(each.marks) == 1)
         # Nobody writes "1.500" to three places beside a bare "980".
         if not votes and any(each.digits.isdecimal() and each.digits != "0" for each, _ in self.numerals):
             votes = _tally(

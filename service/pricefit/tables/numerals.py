@@ -70,6 +70,11 @@ class Numeral:
         return len(self.marks) == 2 and ("." in self.digits or "," in self.digits)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether a program might have written it."""
+        return self.digits.replace(".", "", 1).isdecimal() and not (self.currency or self.scale or self.unit)
+
+    @property
     def if_grouped(self) -> Mark:
         """The decimal mark, should the mark in ambiguous digits separate thousands."""
         return "," if "." in self.digits else "."

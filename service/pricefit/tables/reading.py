@@ -100,8 +100,7 @@ class TableFile:
     def _guesses(self, draft: Draft, briefs: list[Brief], plain: PlainTypes) -> list[Guess]:
         slots = [slot for slot in range(len(briefs)) if not draft.is_plain(slot)]
         size = min(5000, max(200, _SAMPLE_CELLS // max(1, len(slots))))
-        evidence = {slot: Evidence(briefs[slot], draft.sample(slot, size)) for slot in slots}
-        # A typed number says nothing of how the file's text is written.
+        evidence = {slot: Evidence(briefs[slot], draft.sample(slot, size), self.grid.typed) for slot in slots}
         floats = sum(dtype == pl.Float64 and not self.grid.typed for dtype in plain.values())
         convention = find_convention(list(evidence.values()), self.grid.usual_decimal, floats)
         options = self.upload.options

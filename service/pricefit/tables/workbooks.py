@@ -19,7 +19,7 @@ Sheet = Iterable[Sequence[object]]
 def open_workbook(upload: Upload) -> Grid:
     with upload.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         sheets = {
-            sheet.name: _calamine_rows(book.get_sheet_by_name(sheet.name))
+            sheet.name: _calamine_rows(book.get_sheet_by_name(sheet.name, load_merged_cells=False))
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet
             and (upload.options.sheet or sheet.visible == SheetVisibleEnum.Visible)

@@ -1,0 +1,66 @@
+import csv
+
+import pytest
+
+from pricefit.errors import InvalidError
+from pricefit.schemas.datasets import ReadOptions
+from pricefit.settings import Settings
+from pricefit.tables.cells import Reading
+from pricefit.tables.export import annotate
+
+SQFT = Reading(type="number", unit="sqft")
+
+
+def doubled(rows):
+    def double(cell):
+        try:
+            return (value := SQFT.read(cell)) and 2 * value
+        except ValueError:
+            return f"={cell}?"
+
+    return {"predicted": [double(row["sqft"]) for row in rows]}
+
+
+@pytest.fixture
+def priced(upload):
+    def priced(content):
+        source = upload(content)
+        annotate(source, ReadOptions(), Settings(), {"sqft": SQFT}, doubled, source.with_name("out"))
+        with source.with_name("out").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.reader(file))
+
+    return priced
+
+
+def test_cells_come_back_as_written_and_are_priced_as_meant(priced):
+    assert priced("Spring\nzip;sqft;sold\n02134;1.234,5;01.02.2024\n10001;;\n94107;90 m2;\nTotal;;\n") == [
+        ["zip", "sqft", "sold", "predicted"],
+        ["02134", "1.234,5", "01.02.2024", "2469.0"],
+        ["10001", "", "", ""],
+        ["94107", "90 m2", "", "'=90 m2?"],
+    ]
+
+
+def test_a_workbooks_numbers_come_back_unchanged(priced, xlsx):
+    assert priced(xlsx(Sales=[["sqft"], [1.234], [900]]))[1:] == [["1.234", "2.468"], ["900", "1800.0"]]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"])
+def test_no_text_can_run_as_a_formula(priced, text):
+    header, row = priced(f'=name,sqft\n"{text}",-5\n')
+    assert (header[0], row) == ("'=name", [f"'{text}", "-5", "-10.0"])
+
+
+def test_a_column_with_an_added_name_is_kept(priced):
+    assert priced("sqft,Predicted\n1,7\n") == [["sqft", "Predicted_original", "predicted"], ["1", "7", "2.0"]]
+
+
+def test_a_row_that_cannot_be_split_is_not_left_out_in_silence(priced):
+    with pytest.raises(InvalidError, match="row 4"):
+        priced("area,sqft\nElm,1\nOak,2\nElm, north,3\nAsh,4\n")
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_rows_and_prices_stay_in_step_across_batches(priced):
+    rows = priced("area,sqft\n" + "".join(f"Elm,{n}\n" + "\n" * (n % 50 == 0) for n in range(1, 600)))
+    assert rows[1:] == [["Elm", str(n), f"{2 * n}.0"] for n in range(1, 600)]

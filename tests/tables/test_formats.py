@@ -1,0 +1,186 @@
+import gzip
+import io
+import json
+import struct
+import zipfile
+from datetime import date
+
+import polars as pl
+import pytest
+
+from pricefit.errors import InvalidError, TooLargeError
+from pricefit.settings import Settings
+from pricefit.tables import records
+
+SALES = {"area": ["Elm", "Café Row", "Oak"], "price": [200000, 300000.5, 1.234]}
+ROWS = [list(SALES), *zip(*SALES.values(), strict=True)]
+RECORDS = [dict(zip(SALES, row, strict=True)) for row in ROWS[1:]]
+CSV = "area,price\nElm,200000\nCafé Row,300000.5\nOak,1.234\n"
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def parquet(columns):
+    file = io.BytesIO()
+    pl.DataFrame(columns, strict=False).write_parquet(file)
+    return file.getvalue()
+
+
+def ods(rows):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f'<office:document-content><table:table table:name="S">{body}</table:table>'
+            "</office:document-content>",
+        }
+    )
+
+
+def excel_2(rows):
+    def record(code, data):
+        return struct.pack("<HH", code, len(data)) + data
+
+    def cell(row, column, value):
+        place = struct.pack("<HH3x", row, column)
+        if isinstance(value, str):
+            return record(4, place + bytes([len(value)]) + value.encode("latin-1"))
+        return record(3, place + struct.pack("<d", value))
+
+    cells = (cell(r, c, value) for r, row in enumerate(rows) for c, value in enumerate(row))
+    return record(9, struct.pack("<HH", 0, 16)) + b"".join(cells) + record(10, b"")
+
+
+FILES = {
+    "csv": CSV,
+    "tabs": CSV.replace(",", "\t"),
+    "pipes": CSV.replace(",", "|"),
+    "semicolons": CSV.replace(",", ";").replace(".", ","),
+    "runs of spaces": ' area       price\n Elm   200000\n "Café Row" 300000.5 \n Oak\t1.234\n',
+    "sep line": "sep=;\n" + CSV.replace(",", ";"),
+    "space before a quote": 'area, price\nElm, "200,000"\nCafé Row, "300,000.5"\nOak, 1.234\n',
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": CSV.replace("\n", "\r"),
+    "mixed line ends": CSV.replace("\n", "\r", 1).replace("5\n", "5\r\n"),
+    "utf-8 with a mark": CSV.encode("utf-8-sig"),
+    "utf-16": CSV.encode("utf-16"),
+    "cp1252": CSV.replace("200000", "€200000").encode("cp1252"),
+    "gzip": gzip.compress(CSV.encode()),
+    "zip from a mac": zipped({"a/": "", "a/sales.csv": CSV, "__MACOSX/a/._sales.csv": "x"}),
+    "json": json.dumps(RECORDS, indent=1),
+    "json in utf-16": json.dumps(RECORDS).encode("utf-16"),
+    "json lines": "\n".join(map(json.dumps, RECORDS)),
+    "json in a wrapper": json.dumps({"count": 3, "data": RECORDS}),
+    "json in a code fence": f"```json\n{json.dumps(RECORDS)}\n```\n",
+    "parquet": parquet(SALES),
+    "ods": ods(ROWS),
+    "excel 2": excel_2(ROWS),
+}
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_every_format_is_the_same_table(read, form):
+    assert read(FILES[form]).cells == SALES
+
+
+def test_commas_in_names_and_numbers_do_not_outvote_semicolons(read):
+    table = read("Size, m2;Price, EUR\n50,5;100,5\n60,5;200,5\n")
+    assert table.cells == {"Size, m2": [50.5, 60.5], "Price, EUR": [100.5, 200.5]}
+
+
+def test_a_lone_column_is_not_split(read):
+    assert read("living area\n1,5\n2,5\n").cells == {"living area": [1.5, 2.5]}
+
+
+def test_options_override_the_encoding_and_delimiter(read):
+    table = read("área:price\nÑ:1\n".encode("cp850"), encoding="cp850", delimiter=":")
+    assert table.cells == {"área": ["Ñ"], "price": [1]}
+
+
+def test_the_fullest_sheet_is_read_unless_another_is_named(read, xlsx):
+    book = xlsx(Cover=[["code", "meaning"], ["E", "Elm"]], Sales=ROWS, Empty=[])
+    assert read(book).cells == SALES
+    assert "Cover" in read(book).said("sheet")
+    assert read(book, sheet="cover").cells == {"code": ["E"], "meaning": ["Elm"]}
+    with pytest.raises(InvalidError, match='Did you mean "Sales"'):
+        read(book, sheet="sale")
+
+
+def test_a_workbooks_own_numbers_and_dates_ignore_the_locale(read, xlsx):
+    rows = [["sold", "price", "pool"], [date(2024, 2, 1), 1.234, True], [date(2024, 3, 1), "1.234", False]]
+    table = read(xlsx(Sales=rows), decimal=",", day_first=False)
+    assert table.cells == {
+        "sold": ["2024-02-01", "2024-03-01"],
+        "price": [1.234, 1234],
+        "pool": ["yes", "no"],
+    }
+
+
+def test_json_rows_may_differ_in_their_keys(read, monkeypatch):
+    monkeypatch.setattr(records, "_READ_SIZE", 7)
+    table = read('[{"a": 1, "lot": {"size": 2.5}}, {"b": "some ] long, {text", "a": NaN}, {"a": 30000}]')
+    assert table.cells == {
+        "a": [1, None, 30000],
+        "lot.size": [2.5, None, None],
+        "b": [None, "some ] long, {text", None],
+    }
+
+
+def test_parquet_types_are_kept_and_lists_left_out(read):
+    table = read(parquet({"sold": [date(2024, 1, 2), None], "zip": [2134.0, 10001.0], "tags": [["a"], []]}))
+    assert table.cells == {"sold": ["2024-01-02", None], "zip": ["2134", "10001"]}
+    assert "tags" in table.said("column_skipped")
+
+
+REFUSALS = {
+    "empty": (b"", {}, "empty"),
+    "header only": ("sqft,price\n", {}, "no rows"),
+    "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "not a table"),
+    "web page": ("<!DOCTYPE html><table>", {}, "web page"),
+    "cut gzip": (FILES["gzip"][:30], {}, "gzip"),
+    "cut parquet": (FILES["parquet"][:-20], {}, "Parquet"),
+    "cut workbook": (FILES["ods"][:-20], {}, "workbook"),
+    "cut json": (FILES["json"][:-1], {}, "cut short"),
+    "json columns": (json.dumps(SALES), {}, "columns, not rows"),
+    "two files": (zipped({"a.csv": CSV, "b.csv": CSV}), {}, "2 files"),
+    "unclosed quote": ('a,b\nx,1\n"y,2\nz,3\n', {}, "Row 3.*never closed"),
+    "wrong encoding": (FILES["cp1252"], {"encoding": "utf-8"}, "near.*Caf.*encoding"),
+    "unknown encoding": (CSV, {"encoding": "klingon"}, "klingon"),
+    "long delimiter": (CSV, {"delimiter": "::"}, "delimiter"),
+    "header past the end": (CSV, {"header_row": 9}, "header_row"),
+    "unknown type": (CSV, {"types": ["area:text"]}, "column:type"),
+    "unknown column": (CSV, {"types": ["prise:id"]}, 'Did you mean "price"'),
+}
+
+
+@pytest.mark.parametrize("case", REFUSALS)
+def test_a_refusal_names_its_cause(read, case):
+    content, options, cause = REFUSALS[case]
+    with pytest.raises(InvalidError, match=cause):
+        read(content, **options)
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, lambda content: zipped({"a.csv": content})], ids=["gzip", "zip"]
+)
+def test_the_size_limit_holds_once_unpacked(read, pack):
+    with pytest.raises(TooLargeError, match="MAX_UPLOAD_BYTES"):
+        read(pack(b"1,2\n" * 10_000), settings=Settings(max_upload_bytes=10_000))
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet", "ods"])
+def test_the_column_limit_holds_in_every_format(read, form):
+    with pytest.raises(TooLargeError, match="MAX_COLUMNS"):
+        read(FILES[form], settings=Settings(max_columns=1))
