@@ -3,7 +3,7 @@
     formats     the file's bytes → a grid of cells (delimited, workbooks, records, parquet)
     layout      where the header is;  body: which rows below it are sales
     draft       one pass: plain numbers go straight to storage, and other cells wait as text
-    guessing    a sample of a column's text → its Reading (conventions, meaning)
+    guessing    a sample of a column's text → its Reading (evidence, meaning)
     finishing   that text → numbers, days or level codes (conversion), and each column's summary
     table       the stored result, read back (storage, parts)
 

@@ -1,5 +1,6 @@
 """The rows below the header that are data: not blank rows, totals, remarks, or whatever follows the table."""
 
+import math
 import re
 import sys
 from collections import defaultdict
@@ -14,6 +15,7 @@ from pricefit.tables.cells import name_key, plain
 from pricefit.tables.grid import OVERFLOW, Grid, PlainTypes, Row, spell, unreadable
 from pricefit.tables.layout import VALUES, Kind, Layout, filled, kind_of
 from pricefit.tables.strays import Misfits, are_few
+from pricefit.tables.table import Table
 
 ROW = "row"
 
@@ -171,3 +173,20 @@ class Body:
         pairs = zip(kinds, self._layout.kinds, strict=True)
         misplaced = sum(kind == "words" and usual in VALUES for kind, usual in pairs)
         return misplaced > 0 and kinds.count("words") > 1 and not VALUES.intersection(kinds)
+
+
+def ends_in_sums(table: Table) -> bool:
+    """Whether the last row is a total with no label, or with one in a language that Body does not know."""
+    (row,) = table.page(table.rows - 1, 1)
+    sums = others = 0
+    for column in table.columns:
+        if (cell := row[column.name]) is None:
+            continue
+        if isinstance(cell, float) and cell and column.mean and table.rows - column.missing > 3:
+            is_sum = math.isclose(2 * cell, column.mean * (table.rows - column.missing), rel_tol=1e-6)
+            sums, others = sums + is_sum, others + (not is_sum)
+        else:
+            others += 1
+    # In a very short table, a full row can be the sum of the others by chance.
+    telling = sums + others < len(row) or (sums > 1 and table.rows > 5)
+    return sums > 0 and others <= min(1, sums - 1) and telling

@@ -1,9 +1,8 @@
 """Reads an uploaded file into a stored table."""
 
-import math
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,13 +13,14 @@ import polars as pl
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.settings import Settings
-from pricefit.tables.body import Body
+from pricefit.tables.body import Body, ends_in_sums
 from pricefit.tables.cells import Reading, name_key
 from pricefit.tables.draft import Draft, plain_type
+from pricefit.tables.evidence import Brief, Evidence, find_convention
 from pricefit.tables.finishing import Finisher
 from pricefit.tables.formats import open_grid
 from pricefit.tables.grid import Grid, PlainTypes, Upload
-from pricefit.tables.guessing import Brief, Evidence, Guess, find_convention, guess_column
+from pricefit.tables.guessing import Guess, guess_column
 from pricefit.tables.layout import Layout, find_layout, no_rows
 from pricefit.tables.numerals import Mark
 from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest
@@ -60,7 +60,7 @@ class TableFile:
 
     def store(self, folder: Path, like: Mapping[str, Reading]) -> Table:
         table = self._store(folder, like, sys.maxsize)
-        if not self.grid.names and _ends_in_sums(table):
+        if not self.grid.names and ends_in_sums(table):
             return self._store(folder, like, table.rows - 1)
         return table
 
@@ -102,35 +102,15 @@ class TableFile:
         size = min(5000, max(200, _SAMPLE_CELLS // max(1, len(slots))))
         evidence = {slot: Evidence(briefs[slot], draft.sample(slot, size), self.grid.typed) for slot in slots}
         floats = sum(dtype == pl.Float64 and not self.grid.typed for dtype in plain.values())
-        convention = find_convention(list(evidence.values()), self.grid.usual_decimal, floats)
-        options = self.upload.options
-        if options.decimal:
-            convention = replace(convention, decimal=options.decimal, decimal_given=True)
-        if options.day_first is not None:
-            convention = replace(convention, day_first=options.day_first, day_first_given=True)
+        convention = find_convention(
+            [*evidence.values()], floats, self.grid.usual_decimal, self.upload.options
+        )
         guesses = {slot: guess_column(each, convention) for slot, each in evidence.items()}
         amounts = {mark: Guess("number", Reading(type="number", decimal=mark)) for mark in get_args(Mark)}
         return [
             guesses.get(slot) or amounts["." if plain[slot] == pl.Float64 else convention.decimal]
             for slot in range(len(briefs))
         ]
-
-
-def _ends_in_sums(table: Table) -> bool:
-    """Whether the last row is a total with no label, or with one in a language that `Body` does not know."""
-    (row,) = table.page(table.rows - 1, 1)
-    sums = others = 0
-    for column in table.columns:
-        if (cell := row[column.name]) is None:
-            continue
-        if isinstance(cell, float) and cell and column.mean and table.rows - column.missing > 3:
-            is_sum = math.isclose(2 * cell, column.mean * (table.rows - column.missing), rel_tol=1e-6)
-            sums, others = sums + is_sum, others + (not is_sum)
-        else:
-            others += 1
-    # In a very short table, a full row can be the sum of the others by chance.
-    telling = sums + others < len(row) or (sums > 1 and table.rows > 5)
-    return sums > 0 and others <= min(1, sums - 1) and telling
 
 
 def _asked_types(requests: list[str], names: list[str]) -> dict[str, ColumnType]:

@@ -1,0 +1,166 @@
+"""What a sample of each column shows, and what the columns together show of the file's locale."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from pricefit.schemas.datasets import ColumnType, ReadOptions
+from pricefit.tables import meaning
+from pricefit.tables.cells import NO_LEVEL, NO_VALUE, Reading, plain
+from pricefit.tables.dates import parse_date
+from pricefit.tables.meaning import Sample
+from pricefit.tables.numerals import Mark, Numeral, parse_numeral
+from pricefit.tables.strays import are_few
+
+T = TypeVar("T")
+
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
+_ORDER_IN_NAME = {True: re.compile(r"dd\W?mm", re.I), False: re.compile(r"mm\W?dd(?!$)", re.I)}
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What is known of a column before its cells are seen."""
+
+    name: str
+    unnamed_index: bool = False
+    """Whether it comes first and the header leaves it blank."""
+    type: ColumnType | None = None
+    """The type that the user asked for."""
+    like: Reading | None = None
+    """How a model reads the column."""
+
+    @property
+    def may_be_plain(self) -> bool:
+        """Whether plain numbers in this column are surely just amounts."""
+        if settled := self.type or (self.like and self.like.type):
+            return settled == "number"
+        tests = meaning.named_postcode, meaning.named_date, meaning.named_key, meaning.named_numbering
+        return not self.unnamed_index and not any(test(self.name) for test in tests)
+
+
+def commonest(votes: Counter[T]) -> T | None:
+    return max(+votes, key=votes.__getitem__, default=None)
+
+
+def tally(pairs: Iterable[tuple[T, int]]) -> Counter[T]:
+    counts: Counter[T] = Counter()
+    for key, count in pairs:
+        counts[key] += count
+    return counts
+
+
+class Evidence:
+    """A column's sample, seen as numbers and as dates."""
+
+    def __init__(self, brief: Brief, sample: Sample, typed: bool) -> None:
+        """`typed` is whether the format has numbers of its own, whose points say nothing of its text."""
+        self.brief, self._typed = brief, typed
+        self.labels = Counter({text: n for text, n in sample.items() if text.casefold() not in NO_LEVEL})
+        self.values = tally((plain(text), n) for text, n in sample.items() if text.casefold() not in NO_VALUE)
+
+    @cached_property
+    def numerals(self) -> list[tuple[Numeral, int]]:
+        parsed = ((parse_numeral(text), count) for text, count in self.values.items())
+        return [(numeral, count) for numeral, count in parsed if numeral and numeral.marks]
+
+    @cached_property
+    def telling(self) -> list[tuple[Numeral, int]]:
+        """The numerals that only one decimal mark can read, such as `1,5` and `1,234,567`."""
+        if 2 * sum(count for _, count in self.numerals) <= self.values.total():
+            return []
+        return [(e, n) for e, n in self.numerals if len(e.marks) == 1 and not (self._typed and e.is_plain)]
+
+    @cached_property
+    def decimal(self) -> Mark | None:
+        """The mark that the cells show beyond doubt. One "12,50" among many like "45,000" may be a slip."""
+        ambiguous = [(each, count) for each, count in self.numerals if each.ambiguous]
+        votes = tally((each.marks[0], count) for each, count in self.telling)
+        few = are_few(votes.total(), votes.total() + sum(count for _, count in ambiguous))
+        grouped = any(sum(map(each.digits.count, ".,")) > 1 for each, _ in self.telling)
+        if votes and (grouped or not few):
+            return commonest(votes)
+        # Nobody writes "1.500" to three places beside a bare "980".
+        if any(each.digits.isdecimal() and each.digits != "0" for each, _ in self.numerals):
+            return commonest(tally((each.if_grouped, n) for each, n in ambiguous if each.digits[-1] == "0"))
+        return None
+
+    @cached_property
+    def days(self) -> dict[str, tuple[float | None, float | None]]:
+        """Each text that may be a date, read day first and month first."""
+        pairs = {text: (parse_date(text, True), parse_date(text, False)) for text in self.values}
+        return {text: pair for text, pair in pairs.items() if pair != (None, None)}
+
+    @cached_property
+    def day_first(self) -> bool | None:
+        """The order that the cells show, such as by `31/01/2024`, or else the name."""
+        votes = tally(
+            (pair[1] is None, self.values[text]) for text, pair in self.days.items() if None in pair
+        )
+        named = (order for order, pattern in _ORDER_IN_NAME.items() if pattern.search(self.brief.name))
+        return commonest(votes) if votes else next(named, None)
+
+    @property
+    def looks_like_dates(self) -> bool:
+        """Eight digits are a date only under a name that says so."""
+        spelled = sum(count for text, count in self.values.items() if not text.isdecimal())
+        return 2 * spelled > self.values.total() and 2 * len(self.days) >= len(self.values)
+
+    @property
+    def looks_like_numbers(self) -> bool:
+        """Unlike addresses ("12 Elm Street") and a few repeated levels ("1Fam")."""
+        counts = [count for each, count in self.numerals if len(each.unit) <= 5]
+        return 2 * sum(counts) > self.values.total() and 4 * len(counts) >= min(40, sum(counts))
+
+    def fits(self, reading: Reading) -> bool:
+        """Whether the cells that `reading` cannot read are only strays, or placeholders such as "POA"."""
+        values, strays = set(), Counter[str]()
+        for text, count in self.values.items():
+            try:
+                values.add(reading.read(text))
+            except ValueError:
+                if not _INFINITY.fullmatch(text):
+                    strays[text] = count
+        if not strays or (reading.unit and len(values) == 1):  # "1Fam" beside "Duplex" is a level
+            return bool(values) and not strays
+        placeholders = (
+            3 * len(strays) <= len(values)
+            and 4 * strays.total() <= 3 * self.values.total()
+            and not any(re.search(r"\d", text) for text in strays)
+        )
+        return placeholders or are_few(strays.total(), self.values.total())
+
+
+@dataclass(frozen=True)
+class Convention:
+    """How the file writes numbers and dates, for the columns whose own cells do not show it."""
+
+    decimal: Mark
+    day_first: bool | None
+    decimal_shown: bool
+    """Whether some column shows the decimal mark."""
+    decimal_given: bool
+    """Whether the user set it, which overrules the cells. Likewise `day_first_given`."""
+    day_first_given: bool
+
+
+def find_convention(
+    columns: Sequence[Evidence], plain_floats: int, usual: Mark, options: ReadOptions
+) -> Convention:
+    """`plain_floats` counts the further columns that are known to have decimal points."""
+    marks = Counter(column.decimal for column in columns if column.decimal)
+    marks["."] += plain_floats
+    orders = Counter(
+        column.day_first for column in columns if column.looks_like_dates and column.day_first is not None
+    )
+    shown = commonest(marks)
+    return Convention(
+        decimal=options.decimal or shown or usual,
+        day_first=commonest(orders) if options.day_first is None else options.day_first,
+        decimal_shown=bool(shown),
+        decimal_given=bool(options.decimal),
+        day_first_given=options.day_first is not None,
+    )
