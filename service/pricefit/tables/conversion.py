@@ -40,7 +40,8 @@ class Values:
     def convert(self, piece: Piece) -> Floats:
         values = np.full(len(piece.cells), np.nan)
         left = np.flatnonzero(piece.cells.is_not_null().to_numpy())
-        for step in (self._plain, self._decorated) if self._reading.type == "number" else ():
+        has_shortcuts = self._reading.type == "number" and self._reading.unit != "%"
+        for step in (self._plain, self._decorated) if has_shortcuts else ():
             if len(left):
                 values[left] = step(piece.cells.gather(left)).to_numpy()
                 left = left[~np.isfinite(values[left])]
@@ -50,8 +51,8 @@ class Values:
 
     def _plain(self, cells: pl.Series) -> pl.Series:
         """A shortcut for cells that `Reading.read` would take at face value; null for the others."""
-        if self._reading.decimal == "," or self._reading.unit == "%":
-            return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
+        if self._reading.decimal == ",":  # a point may separate thousands, so it must fail to parse
+            cells = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False)
 
     def _decorated(self, cells: pl.Series) -> pl.Series:
@@ -60,7 +61,7 @@ class Values:
         decimal, group = (".", ",") if self._reading.decimal == "." else (",", ".")
         digits = pl.first().str.strip_prefix(prefix).str.strip_suffix(suffix)
         number = digits.str.replace_many([group, " ", "'", decimal], ["", "", "", "."])
-        valid = digits.str.contains(f"^-?{DIGITS[self._reading.decimal]}$") & (self._reading.unit != "%")
+        valid = digits.str.contains(f"^-?{DIGITS[self._reading.decimal]}$")
         return cells.to_frame().select(pl.when(valid).then(number).cast(pl.Float64, strict=False)).to_series()
 
     def _affixes(self, cells: pl.Series) -> tuple[str, str]:

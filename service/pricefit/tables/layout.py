@@ -178,7 +178,7 @@ class _Top:
 
 def _counts_up(row: Row) -> bool:
     """Whether the row's numbers are names: successive years, or the 0, 1, 2 that pandas writes."""
-    numbers = [int(cell) for cell in row if cell.strip().isdecimal() and len(cell) < 9]
+    numbers = [int(cell) for cell in map(str.strip, row) if cell.isdecimal() and len(cell) < 9]
     if len(numbers) < 2 or any(abs(after - before) != 1 for before, after in pairwise(numbers)):
         return False
     if _YEAR.fullmatch(str(numbers[0])):
