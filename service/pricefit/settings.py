@@ -39,3 +39,9 @@ class Settings(BaseSettings):
         if self.predict_key and self.predict_key == self.api_key:
             raise ValueError("PRICEFIT_PREDICT_KEY is public, so it must differ from PRICEFIT_API_KEY.")
         return self
+
+    @property
+    def url(self) -> str:
+        """Where this machine reaches the service."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"

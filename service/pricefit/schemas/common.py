@@ -1,6 +1,6 @@
 """What requests and replies of every kind share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -35,8 +35,7 @@ class Error(Reply):
     """What is wrong and what to do. Further fields name the `field`, `column`, `row` or `value` at fault."""
 
     model_config = ConfigDict(
-        extra="allow",
-        json_schema_extra={"examples": [{"error": 'There is no job "4f2a".', "code": "not_found"}]},
+        extra="allow", json_schema_extra={"examples": [{"error": 'There is no job "4f2a".', "code": "not_found"}]}
     )
 
     error: str
@@ -46,3 +45,7 @@ class Error(Reply):
 class Page(Request):
     limit: int = Field(100, ge=1, le=10_000, description="The most items to return.")
     offset: int = Field(0, ge=0, lt=2**62, description="The number of items to skip.")
+
+
+class Health(Reply):
+    status: Literal["ok"] = "ok"

@@ -1,0 +1,33 @@
+"""Rows in, prices out."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, SkipValidation, WithJsonSchema
+
+from pricefit.schemas.common import ModelName, Note, Reply, Request, VersionNumber, optional
+
+# A row is checked against its model's own fields, so Pydantic need not copy it first.
+Instance = Annotated[
+    SkipValidation[Any],
+    WithJsonSchema({"type": "object", "additionalProperties": {"type": ["number", "string", "boolean", "null"]}}),
+]
+
+
+class PredictRequest(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"instances": [{"sqft": 1650, "area": "Oakwood"}]}]})
+
+    instances: list[Instance] = Field(min_length=1, description="Rows, each by field name.")
+    model: ModelName = "default"
+    version: VersionNumber | Literal["live"] | None = Field(None, description="Default: the live one.")
+
+
+class Prediction(Reply):
+    value: float | str = Field(description="The price, or a classifier's label.", examples=[293081.46])
+    probabilities: dict[str, float] | None = optional("For classes.")
+    warnings: list[Note]
+
+
+class Predictions(Reply):
+    model: str = Field(examples=["default"])
+    version: int = Field(examples=[3])
+    predictions: list[Prediction]

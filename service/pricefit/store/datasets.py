@@ -1,0 +1,63 @@
+"""Stored tables."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, insert, select
+
+from pricefit.errors import ConflictError, NotFoundError, quoted
+from pricefit.schemas.common import Page
+from pricefit.schemas.datasets import Dataset
+from pricefit.schemas.jobs import UNFINISHED
+from pricefit.store.database import Database
+from pricefit.store.folders import Shelf
+from pricefit.store.schema import datasets, job_datasets, jobs
+
+
+class DatasetStore:
+    def __init__(self, database: Database, shelf: Shelf) -> None:
+        self.database, self.shelf = database, shelf
+
+    def add(self, draft: Path, summary: Dataset) -> Dataset:
+        """Takes over the table in `draft`. Returns its summary, with an id."""
+        with self.shelf.adding(draft) as id, self.database.writing() as connection:
+            dataset = summary.model_copy(update={"id": id})
+            connection.execute(insert(datasets).values(id=id, document=dataset.model_dump(mode="json")))
+        return dataset
+
+    def get(self, id: str) -> Dataset:
+        with self.database.reading() as connection:
+            return find_dataset(connection, id)
+
+    def folder(self, id: str) -> Path:
+        return self.shelf[self.get(id).id]
+
+    def page(self, page: Page) -> list[Dataset]:
+        query = select(datasets.c.document).order_by(datasets.c.position.desc())
+        with self.database.reading() as connection:
+            found = connection.scalars(query.limit(page.limit).offset(page.offset))
+            return [Dataset.model_validate(document) for document in found]
+
+    def delete(self, id: str) -> None:
+        users = select(jobs.c.id).join(job_datasets).where(job_datasets.c.dataset == id)
+        with self.database.writing() as connection:
+            dataset = find_dataset(connection, id)
+            if job := connection.scalar(users.where(jobs.c.status.in_(UNFINISHED))):
+                raise ConflictError(
+                    f"Job {quoted(job)} needs this dataset. Wait for it to end, or cancel it.",
+                    "dataset_in_use",
+                    job=job,
+                )
+            connection.execute(delete(datasets).where(datasets.c.id == id))
+        self.shelf.remove(dataset.id)
+
+    def sweep(self) -> None:
+        """Removes the folders that a crash left unrecorded."""
+        with self.database.reading() as connection:
+            self.shelf.keep_only(set(connection.scalars(select(datasets.c.id))))
+
+
+def find_dataset(connection: Connection, id: str) -> Dataset:
+    document = connection.scalar(select(datasets.c.document).where(datasets.c.id == id))
+    if document is None:
+        raise NotFoundError(f"There is no dataset {quoted(id)}. GET /datasets lists them.")
+    return Dataset.model_validate(document)

@@ -1,0 +1,52 @@
+"""The store's files. Every name in a path is one that the service made up."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Shelf:
+    """A folder of folders, each of which appears whole or not at all, and never changes."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def __getitem__(self, name: str) -> Path:
+        return self.root / name
+
+    @contextmanager
+    def adding(self, draft: Path) -> Iterator[str]:
+        """Moves `draft` here durably and yields its name to record. If that fails, the folder goes again."""
+        name = new_id()
+        for path in (*draft.rglob("*"), draft):
+            sync(path)
+        draft.rename(self[name])
+        try:
+            sync(self.root)
+            yield name
+        except BaseException:
+            self.remove(name)
+            raise
+
+    def remove(self, name: str) -> None:
+        shutil.rmtree(self[name], ignore_errors=True)
+
+    def keep_only(self, names: Collection[str]) -> None:
+        for folder in self.root.iterdir():
+            if folder.name not in names:
+                self.remove(folder.name)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,152 @@
+"""Models, their immutable versions, and which one is live."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select, update
+
+from pricefit.errors import ConflictError, NotFoundError, quoted
+from pricefit.schemas.common import Note, Page
+from pricefit.schemas.models import Findings, Model, ModelSummary, Version, VersionSummary
+from pricefit.store.database import Database
+from pricefit.store.folders import Shelf
+from pricefit.store.jobs import Attempt, JobStore, change_job
+from pricefit.store.schema import models, versions
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A version as the catalogue had it at one moment. `revision` counts the changes to its model."""
+
+    version: Version
+    folder: Path
+    is_live: bool
+    revision: int
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a new version goes live in place of version `against`, and if not, why."""
+
+    promote: bool
+    against: int | None = None
+    reason: str | None = None
+
+
+class ModelStore:
+    def __init__(self, database: Database, shelf: Shelf, jobs: JobStore) -> None:
+        self.database, self.shelf, self.jobs = database, shelf, jobs
+
+    def page(self, page: Page) -> list[ModelSummary]:
+        query = select(models).where(~models.c.deleted).order_by(models.c.position.desc())
+        with self.database.reading() as connection:
+            found = connection.execute(query.limit(page.limit).offset(page.offset))
+            return [ModelSummary(name=row.name, live=row.live) for row in found]
+
+    def get(self, name: str) -> Model:
+        query = select(versions.c.document).where(versions.c.model == name).order_by(versions.c.number.desc())
+        with self.database.reading() as connection:
+            live = _find_model(connection, name).live
+            summaries = [VersionSummary.model_validate(document) for document in connection.scalars(query)]
+        return Model(name=name, live=live, versions=summaries)
+
+    def version(self, name: str, number: int | None) -> Stored:
+        """The version of that number, or the live one."""
+        with self.database.reading() as connection:
+            return self._find_version(connection, name, number)
+
+    def revisions(self) -> dict[str, int]:
+        with self.database.reading() as connection:
+            return {row.name: row.revision for row in connection.execute(select(models))}
+
+    def promote(self, name: str, number: int) -> None:
+        with self.database.writing() as connection:
+            self._find_version(connection, name, number)
+            _change_model(connection, name, live=number)
+
+    def delete(self, name: str) -> None:
+        removal = delete(versions).where(versions.c.model == name).returning(versions.c.folder)
+        with self.database.writing() as connection:
+            _find_model(connection, name)
+            folders = connection.scalars(removal).all()
+            _change_model(connection, name, live=None, deleted=True)
+        for folder in folders:
+            self.shelf.remove(folder)
+
+    def delete_version(self, name: str, number: int | None) -> None:
+        with self.database.writing() as connection:
+            stored = self._find_version(connection, name, number)
+            if stored.is_live:
+                raise ConflictError(
+                    f"Version {stored.version.version} is live. Promote another first, or delete the model.",
+                    "version_is_live",
+                )
+            connection.execute(delete(versions).where(versions.c.folder == stored.folder.name))
+            _change_model(connection, name)
+        self.shelf.remove(stored.folder.name)
+
+    def publish(self, attempt: Attempt, draft: Path, findings: Findings, verdict: Verdict) -> None:
+        """Adds the version in `draft` and ends its job, in one transaction."""
+        name = attempt.options.model
+        with self.shelf.adding(draft) as folder, self.jobs.writing_as(attempt) as connection:
+            live, number = _next_number(connection, name)
+            if attempt.options.promote == "auto" and verdict.against != live:
+                verdict = Verdict(False, live, "the live version changed while the two were being compared")
+            now = datetime.now(UTC)
+            version = Version(**dict(findings), model=name, version=number, job=attempt.job, created_at=now)
+            document = version.model_dump(mode="json")
+            connection.execute(insert(versions).values(model=name, number=number, folder=folder, document=document))
+            live = number if verdict.promote else live
+            _change_model(connection, name, live=live, last_version=number, deleted=False)
+            warnings = findings.warnings + _held_back(version, verdict)
+            outcome = {"version": number, "promoted": verdict.promote, "warnings": warnings}
+            change_job(connection, attempt.job, status="succeeded", **outcome)
+
+    def sweep(self) -> None:
+        """Removes the folders that a crash left unrecorded."""
+        with self.database.reading() as connection:
+            self.shelf.keep_only(set(connection.scalars(select(versions.c.folder))))
+
+    def _find_version(self, connection: Connection, name: str, number: int | None) -> Stored:
+        model = _find_model(connection, name)
+        number = model.live if number is None else number
+        if number is None:
+            raise NotFoundError(f"Model {quoted(name)} has no live version. Name one, or PUT /models/{name}/live.")
+        query = select(versions).where(versions.c.model == name, versions.c.number == number)
+        row = connection.execute(query).first()
+        if row is None:
+            raise NotFoundError(f"Model {quoted(name)} has no version {number}. GET /models/{name} lists them.")
+        version = Version.model_validate(row.document)
+        return Stored(version, self.shelf[row.folder], number == model.live, model.revision)
+
+
+def _find_model(connection: Connection, name: str) -> Row[Any]:
+    row = connection.execute(select(models).where(models.c.name == name, ~models.c.deleted)).first()
+    if row is None:
+        raise NotFoundError(f"There is no model {quoted(name)}. GET /models lists them; POST /jobs trains one.")
+    return row
+
+
+def _next_number(connection: Connection, name: str) -> tuple[int | None, int]:
+    """The model's live version, and the number that its next one gets. A new model is recorded first."""
+    row = connection.execute(select(models).where(models.c.name == name)).first()
+    if row is None:
+        connection.execute(insert(models).values(name=name, last_version=0, revision=0, deleted=False))
+        return None, 1
+    return row.live, row.last_version + 1
+
+
+def _change_model(connection: Connection, name: str, **changes: object) -> None:
+    connection.execute(update(models).where(models.c.name == name).values(revision=models.c.revision + 1, **changes))
+
+
+def _held_back(version: Version, verdict: Verdict) -> list[Note]:
+    if verdict.reason is None:
+        return []
+    message = (
+        f"Version {version.version} is saved but not live: {verdict.reason}. "
+        f'To use it anyway, PUT {{"version": {version.version}}} to /models/{version.model}/live.'
+    )
+    return [Note(code="not_promoted", message=message)]
