@@ -1,0 +1,42 @@
+"""Whether a target is a set of classes, and which."""
+
+import numpy as np
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.tables.cells import number_text
+from pricefit.tables.table import Table
+
+MAX_CLASSES = 100
+
+
+def classes_of(table: Table, target: str) -> list[str]:
+    """The target's labels, in ascending order. Refuses a column that cannot have been meant as classes."""
+    if table.reading(target).type == "category":
+        labels = sorted(table.levels(target), key=str.casefold)
+    else:
+        labels = [number_text(value) for value in _distinct_numbers(table, target)]
+    rows = table.rows - table.column(target).missing
+    if len(labels) < 2:
+        raise InvalidError(
+            f"Column {quoted(target)} holds only one class, so there is nothing to tell apart.",
+            "too_few_classes",
+            column=target,
+        )
+    if len(labels) > min(MAX_CLASSES, max(10, rows // 3)):
+        raise InvalidError(
+            f"Column {quoted(target)} has too many different values to be classes: at least {len(labels):,} "
+            f'in {rows:,} rows. If they are amounts, use kind "auto" on a number column '
+            f"(upload with types={target}:number).",
+            "too_many_classes",
+            column=target,
+        )
+    return labels
+
+
+def _distinct_numbers(table: Table, name: str) -> list[float]:
+    distinct = np.empty(0)
+    for chunk in table.chunks([name], []):
+        distinct = np.union1d(distinct, chunk.numbers[~np.isnan(chunk.numbers)])
+        if len(distinct) > MAX_CLASSES:
+            break
+    return [float(value) for value in distinct]

@@ -1,0 +1,76 @@
+"""Feature encoding: rows become the matrix that weights multiply."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pricefit.model.fields import UNSEEN, Flags, Floats, Integers, Rows
+
+NO_SLOT = -1
+
+
+@dataclass(frozen=True)
+class Design:
+    """One column for each number, then a 0/1 column, called a slot, for each level and each kind of gap.
+
+    A row sets at most one slot a field, so training can keep the slots sparse.
+    """
+
+    fills: Floats
+    """(numeric fields,): what stands in for a missing number."""
+    gapped: Integers
+    """The numeric fields whose gaps have a slot. These are the first slots."""
+    slot_of: Integers
+    """Each categorical field's slot for the codes UNSEEN, MISSING, 0, 1, …, one field after another."""
+    starts: Integers
+    """(categorical fields,): where each field's part of `slot_of` starts."""
+    owners: Integers
+    """(slots,): each slot's field, counting the numeric fields first."""
+    shares: Floats
+    """(slots,): the share of training rows that set it. A field's shares are its average level."""
+
+    @cached_property
+    def dense_width(self) -> int:
+        return len(self.fills)
+
+    @cached_property
+    def width(self) -> int:
+        return self.dense_width + len(self.owners)
+
+    @property
+    def is_slot(self) -> Flags:
+        return np.arange(self.width) >= self.dense_width
+
+    def dense(self, rows: Rows) -> Floats:
+        """(n, dense_width): the columns before the slots."""
+        gaps = np.isnan(rows.numbers)
+        return np.where(gaps, self.fills, rows.numbers) if gaps.any() else rows.numbers
+
+    def slots(self, rows: Rows) -> Integers:
+        """(n, categorical and gapped fields): the slot that each sets, or NO_SLOT."""
+        levels: Integers = self.slot_of[rows.codes + self._zeros]
+        if not len(self.gapped):
+            return levels
+        gaps = np.where(np.isnan(rows.numbers[:, self.gapped]), np.arange(len(self.gapped)), NO_SLOT)
+        return np.hstack([levels, gaps])
+
+    def matrix(self, rows: Rows) -> Floats:
+        """(n, width). A level with no slot is the average level."""
+        dense = self.dense(rows)
+        if not len(self.owners):
+            return dense
+        slots = self.slots(rows)
+        matrix = np.zeros((len(rows), self.width + 1))
+        matrix[:, : self.dense_width] = dense
+        indicators = matrix[:, self.dense_width :]
+        indicators[np.arange(len(rows))[:, None], slots] = 1  # NO_SLOT lands in the spare last column
+        unknown = slots[:, : len(self.starts)] == NO_SLOT
+        if unknown.any():
+            by_field = np.hstack([np.zeros((len(rows), len(self.fills)), bool), unknown])
+            indicators[:, :-1] += by_field[:, self.owners] * self.shares
+        return matrix[:, :-1]
+
+    @cached_property
+    def _zeros(self) -> Integers:
+        return self.starts - UNSEEN

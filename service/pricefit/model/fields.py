@@ -1,0 +1,99 @@
+"""The columns that a version knows, and rows of them. A table and a JSON request both become `Rows`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from pricefit.schemas.datasets import Cell
+from pricefit.tables.cells import Reading, level_key
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+MISSING, UNSEEN = -1, -2
+"""The codes of a category's cell that holds no known level."""
+Strangers = dict[tuple[int, int], str]
+"""The labels behind UNSEEN codes, by row and categorical field."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    numbers: Floats
+    """(n, numeric fields). NaN is missing; dates are days since 1970-01-01."""
+    codes: Integers
+    """(n, categorical fields): an index into the field's levels, MISSING or UNSEEN."""
+    strangers: Strangers = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, chosen: Integers) -> "Rows":
+        """The rows at the `chosen` positions, which do not repeat."""
+        places = {int(old): new for new, old in enumerate(chosen)} if self.strangers else {}
+        strangers = {(places[row], j): label for (row, j), label in self.strangers.items() if row in places}
+        # Tables are column-major, where taking along each column is several times faster.
+        return Rows(self.numbers.T.take(chosen, axis=1).T, self.codes[chosen], strangers)
+
+
+class Field(BaseModel):
+    """One column as it was in the rows that a version was trained on."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    reading: Reading
+    missing: int = 0
+    low: float = 0
+    high: float = 0
+    median: float = 0
+    levels: list[str] = []
+    counts: list[int] = []
+    """Rows of each level. One that stood only beside a missing target has 0, and counts as unseen."""
+
+    @property
+    def is_category(self) -> bool:
+        return self.reading.type == "category"
+
+    @property
+    def typical(self) -> Cell:
+        """The median or the commonest level, as JSON shows it."""
+        return self.levels[int(np.argmax(self.counts))] if self.is_category else self.reading.show(self.median)
+
+    def code(self, label: object) -> int:
+        """The code of what `reading` made of a category's cell."""
+        return MISSING if label is None else self._codes.get(level_key(str(label)), UNSEEN)
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {level_key(level): code for code, level in enumerate(self.levels) if self.counts[code]}
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    features: list[Field]
+    target: Field
+    """For a classifier, a category whose levels are the classes."""
+    unused: list[str] = []
+    """The table's other columns, which a request may carry."""
+
+    @cached_property
+    def numeric(self) -> list[Field]:
+        return [feature for feature in self.features if not feature.is_category]
+
+    @cached_property
+    def categorical(self) -> list[Field]:
+        return [feature for feature in self.features if feature.is_category]
+
+    @property
+    def classes(self) -> list[str] | None:
+        return self.target.levels if self.target.is_category else None
+
+    @property
+    def example(self) -> dict[str, Cell]:
+        return {feature.name: feature.typical for feature in self.features}

@@ -1,0 +1,35 @@
+"""The forward pass, written once for NumPy's arrays and TensorFlow's tensors."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pricefit.model.fields import Floats
+
+
+class Layer(NamedTuple):
+    kernel: Any
+    """(inputs, outputs)"""
+    bias: Any
+    """(outputs,)"""
+
+
+def forward(layers: Sequence[Layer], x: Any, xp: ModuleType = np) -> Any:
+    """(n, inputs) → (n, outputs). Each layer is x·kernel + bias, with ReLU between layers.
+
+    A linear or logistic model is a single layer.
+    """
+    for kernel, bias in layers[:-1]:
+        x = xp.maximum(x @ kernel + bias, 0.0)
+    return x @ layers[-1].kernel + layers[-1].bias
+
+
+def probabilities(logits: Floats) -> Floats:
+    """The softmax of (n, classes). For two classes there is one logit: the second class's log-odds."""
+    if logits.shape[1] == 1:
+        logits = np.hstack([np.zeros_like(logits), logits])
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return shares

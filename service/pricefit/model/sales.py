@@ -1,0 +1,110 @@
+"""A stored table seen through a version's fields: rows, targets and fingerprints."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Floats, Integers, Rows, Strangers
+from pricefit.tables.cells import name_key, number_text
+from pricefit.tables.table import Chunk, Table
+
+Fingerprints = NDArray[np.uint64]
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: Rows
+    target: Floats
+    """(n,): the price, or the class's code."""
+
+
+class Sales:
+    """The rows of a table that have a target. The table need not be the one that the fields came from."""
+
+    def __init__(self, table: Table, fields: Fields) -> None:
+        self.table, self.fields = table, fields
+        self._numeric = [*fields.numeric, *([] if fields.classes else [fields.target])]
+        self._categorical = [*fields.categorical, *([fields.target] if fields.classes else [])]
+        for field in self._numeric:
+            self._require_type(field)
+        self._labelled = [field for field in self._categorical if table.reading(field.name).type == "category"]
+        self._numbered = [field for field in self._categorical if field not in self._labelled]
+        self._recodings = [_recoding(field, table.levels(field.name)) for field in self._labelled]
+        names = [field.name for field in (*fields.numeric, *fields.categorical)]
+        self._salts = np.array([*map(_salt, names), _salt("")], np.uint64)
+
+    def batches(self, size: int = 8192) -> Iterator[Batch]:
+        numbers = [field.name for field in (*self._numeric, *self._numbered)]
+        for chunk in self.table.chunks(numbers, [field.name for field in self._labelled], size):
+            codes, strangers = self._codes(chunk)
+            p, q = len(self.fields.numeric), len(self.fields.categorical)
+            rows = Rows(chunk.numbers[:, :p], codes[:, :q], {at: s for at, s in strangers.items() if at[1] < q})
+            if self.fields.classes:
+                target = np.where(codes[:, q] == MISSING, np.nan, codes[:, q])
+            else:
+                target = chunk.numbers[:, p].copy()
+            present = np.flatnonzero(~np.isnan(target))
+            if len(present) == len(rows):
+                yield Batch(rows, target)
+            elif len(present):
+                yield Batch(rows.take(present), target[present])
+
+    def fingerprints(self, batch: Batch) -> Fingerprints:
+        """A 64-bit hash of each row's features and target. Versions store these, so it must never change."""
+        p = batch.rows.numbers.shape[1]
+        blocks = (batch.rows.numbers.T, batch.rows.codes.T.astype(np.float64), batch.target[None])
+        total = np.zeros(len(batch.target), np.uint64)
+        for block, salts in zip(blocks, (self._salts[:p], self._salts[p:-1], self._salts[-1:]), strict=True):
+            bits = block.view(np.uint64)
+            folded = bits >> 32  # a round number's low bits are all zero, and a product keeps only those
+            folded ^= bits
+            total += np.einsum("j,jn->n", salts, folded)
+        return total
+
+    def _require_type(self, field: Field) -> None:
+        if self.table.reading(field.name).type != field.reading.type:
+            raise InvalidError(
+                f"Column {quoted(field.name)} must hold {field.reading.type}s, as it did in training. "
+                f"Upload the table with types={field.name}:{field.reading.type}.",
+                "wrong_column_type",
+                column=field.name,
+            )
+
+    def _codes(self, chunk: Chunk) -> tuple[Integers, Strangers]:
+        codes = np.empty((len(chunk.numbers), len(self._categorical)), np.int32)
+        places = {field.name: j for j, field in enumerate(self._categorical)}
+        strangers = Strangers()
+        for field, recoding, stored in zip(self._labelled, self._recodings, chunk.codes.T, strict=True):
+            j, labels = places[field.name], self.table.levels(field.name)
+            codes[:, j] = recoding[stored]
+            strangers |= {(int(row), j): labels[stored[row]] for row in np.flatnonzero(codes[:, j] == UNSEEN)}
+        for field, numbers in zip(self._numbered, chunk.numbers.T[len(self._numeric) :], strict=True):
+            distinct, stored = np.unique(numbers, return_inverse=True)
+            values = [None if np.isnan(number) else number for number in distinct.tolist()]
+            j = places[field.name]
+            codes[:, j] = _recoding(field, values)[stored]
+            strangers |= {
+                (int(row), j): number_text(float(numbers[row])) for row in np.flatnonzero(codes[:, j] == UNSEEN)
+            }
+        return codes, strangers
+
+
+def digest_of(table: Table) -> str:
+    """A hash of the table's size and column summaries: the same for a file that is uploaded again."""
+    summary = [str(table.rows), *(column.model_dump_json() for column in table.columns)]
+    return hashlib.sha256("".join(summary).encode()).hexdigest()[:16]
+
+
+def _recoding(field: Field, values: list[str] | list[float | None]) -> Integers:
+    """The field's code for each value, then MISSING, which the index -1 finds."""
+    if values == field.levels and all(field.counts):
+        return np.append(np.arange(len(values)), MISSING)
+    return np.array([*(field.code(field.reading.read(value)) for value in values), MISSING])
+
+
+def _salt(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(name_key(name).encode(), digest_size=8).digest()) | 1

@@ -1,0 +1,99 @@
+"""A version's folder.
+
+checkpoint/   TensorFlow's checkpoint: the source of every array below
+weights.npz   those arrays as TensorFlow's reader restored them, so that serving needs no TensorFlow
+model.json    the fields
+rows.npz      what is remembered of the training rows
+digests.json  the SHA-256 of each of the others
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from pricefit.errors import DamagedError
+from pricefit.model.design import Design
+from pricefit.model.fields import Fields, Floats
+from pricefit.model.forward import Layer
+from pricefit.model.predictor import Predictor
+from pricefit.model.sales import Fingerprints
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class Manifest(BaseModel):
+    format: int = 1
+    fields: Fields
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The rows that a version saw, and its honest predictions for the held-out ones."""
+
+    seen: Fingerprints
+    held_out: Fingerprints
+    actual: Floats
+    predicted: Floats
+
+
+def arrays_of(predictor: Predictor) -> Arrays:
+    """The predictor's arrays, by their names in the checkpoint."""
+    parts = {f"layer_{depth}": layer._asdict() for depth, layer in enumerate(predictor.layers)}
+    parts["design"] = {field.name: getattr(predictor.design, field.name) for field in fields(predictor.design)}
+    return {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+
+
+class SavedVersion:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.checkpoint = folder / "checkpoint"
+
+    def write(self, manifest: Manifest, restored: Arrays, memory: Memory) -> None:
+        """Completes a folder that already holds the checkpoint that `restored` was read from."""
+        np.savez(self.folder / "weights.npz", allow_pickle=False, **restored)
+        np.savez(self.folder / "rows.npz", allow_pickle=False, **vars(memory))
+        (self.folder / "model.json").write_text(manifest.model_dump_json(), encoding="utf-8")
+        files = [path for path in self.folder.rglob("*") if path.is_file()]
+        digests = {path.relative_to(self.folder).as_posix(): _digest(path) for path in files}
+        (self.folder / "digests.json").write_text(json.dumps(digests, indent=1))
+
+    def verify(self) -> None:
+        try:
+            digests = json.loads((self.folder / "digests.json").read_bytes())
+            whole = bool(digests) and all(_digest(self.folder / name) == digests[name] for name in digests)
+        except (OSError, ValueError):
+            whole = False
+        if not whole:
+            raise DamagedError(
+                "This version's checkpoint is damaged, so it is not used. "
+                "Restore the store from a backup, promote another version, or train again."
+            )
+
+    def predictor(self) -> Predictor:
+        self.verify()
+        manifest = Manifest.model_validate_json((self.folder / "model.json").read_bytes())
+        parts: dict[str, dict[str, Any]] = {}
+        with np.load(self.folder / "weights.npz") as arrays:
+            for key, array in arrays.items():
+                part, name = key.split("/")
+                parts.setdefault(part, {})[name] = array
+        depths = sum(part.startswith("layer_") for part in parts)
+        layers = [Layer(**parts[f"layer_{depth}"]) for depth in range(depths)]
+        return Predictor(manifest.fields, Design(**parts["design"]), layers)
+
+    def memory(self) -> Memory:
+        self.verify()
+        with np.load(self.folder / "rows.npz") as arrays:
+            return Memory(**arrays)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
