@@ -1,0 +1,72 @@
+"""Rows on the device, and the batch that each step takes of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from pricefit.training.problem import Examples
+
+STRIDES, SHIFTS = 1021, 1024
+"""Coprime, so that the same pair comes round only after a million epochs."""
+
+
+class Data(NamedTuple):
+    x: tf.Tensor
+    y: tf.Tensor
+    size: tf.Tensor
+    """The real rows. The rest are padding."""
+
+
+class Batch(NamedTuple):
+    x: tf.Tensor
+    y: tf.Tensor
+    shares: tf.Tensor
+    """Each row's weight in the mean: 0 for padding."""
+
+
+class Order(NamedTuple):
+    """An epoch's ith row is rows[(stride·i + shift) mod n], with a new stride, coprime to n, and shift each epoch.
+
+    That visits every row once, in fresh batches. Sorting random keys would cost as much as a network's epoch.
+    """
+
+    rows: tf.Tensor
+    strides: tf.Tensor
+    shifts: tf.Tensor
+
+
+def on_device(examples: Examples) -> Data:
+    x, y = (tf.identity(tf.constant(array)) for array in (examples.x, examples.y))
+    return Data(x, y, tf.constant(examples.count, tf.int64))
+
+
+def order_for(examples: Examples, shuffle: bool, seed: int) -> Order:
+    count, rows = examples.count, np.arange(len(examples.x))
+    strides, shifts = np.ones(STRIDES, np.int64), np.zeros(SHIFTS, np.int64)
+    if shuffle:
+        random = np.random.default_rng(seed)
+        random.shuffle(rows[:count])
+        candidates = random.integers(1, count + 1, 16 * STRIDES)
+        strides = np.resize(candidates[np.gcd(candidates, count) == 1], STRIDES)
+        shifts = random.integers(0, count, SHIFTS)
+    return Order(*map(tf.constant, (rows, strides, shifts)))
+
+
+def whole(data: Data) -> Batch:
+    return Batch(data.x, data.y, _shares(tf.range(data.x.shape[0], dtype=tf.int64) < data.size, data.x.dtype))
+
+
+def batch_at(data: Data, order: Order, size: int, step: tf.Tensor) -> Batch:
+    """The batch of the step with that number, from 0. An epoch's last batch may be short."""
+    per_epoch = (data.size + size - 1) // size
+    epoch = step // per_epoch
+    places = step % per_epoch * size + tf.range(size, dtype=tf.int64)
+    stride, shift = tf.gather(order.strides, epoch % STRIDES), tf.gather(order.shifts, epoch % SHIFTS)
+    rows = tf.gather(order.rows, (stride * places + shift) % data.size)
+    return Batch(tf.gather(data.x, rows), tf.gather(data.y, rows), _shares(places < data.size, data.x.dtype))
+
+
+def _shares(is_real: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    weights = tf.cast(is_real, dtype)
+    return weights / tf.reduce_sum(weights)

@@ -1,0 +1,120 @@
+"""A linear or logistic model's weights as a statistician reads them, and doubts about them."""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy import linalg, special
+
+from pricefit.errors import quoted
+from pricefit.model.fields import Floats
+from pricefit.model.forward import Layer, forward, probabilities
+from pricefit.schemas.common import Note
+from pricefit.schemas.jobs import INTERCEPT
+from pricefit.schemas.models import Coefficient
+from pricefit.training.problem import Problem
+from pricefit.training.task import Fit, Task
+
+FLAT = 1e-7
+"""Curvature in whitened coordinates below which a weight could grow for ever at no cost."""
+
+
+def weight_names(columns: list[str], classes: list[str] | None) -> list[str]:
+    """The bias, then the kernel row by row. With more than two classes, each name is `class:column`."""
+    names = [INTERCEPT, *columns]
+    return [f"{label}:{name}" for name in names for label in classes] if classes and len(classes) > 2 else names
+
+
+def interpret(task: Task, fit: Fit) -> tuple[list[Coefficient], list[Note]]:
+    problem, [layer] = task.served, fit.layers
+    values = np.concatenate([layer.bias, layer.kernel.ravel()])
+    errors, freedom, notes = np.full(len(values), np.nan), np.inf, []
+    if not (problem.ridge.any() or problem.lasso.any()):
+        notes = _redundancy_notes(problem, task.names[problem.outputs :: problem.outputs])
+        curvatures = _curvatures(problem, layer) if problem.classes else []
+        if any(linalg.eigvalsh(curvature).min(initial=1) < FLAT for curvature in curvatures):
+            notes.append(_SEPARABLE)
+        elif fit.is_optimal and problem.outputs == 1 and not np.delete(layer.kernel, problem.factor.kept).any():
+            errors, freedom = _standard_errors(problem, layer, curvatures)
+    skipped = 0 if problem.options.intercept else problem.outputs
+    return _table(task.names, values, errors, freedom)[skipped:], notes
+
+
+def _table(names: list[str], values: Floats, errors: Floats, freedom: float) -> list[Coefficient]:
+    """Student's t with `freedom` degrees, which is the normal distribution if they are infinite."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = values / errors
+    margins = errors * special.stdtrit(freedom, 0.975)
+    columns = {
+        "std_error": errors,
+        "t_value": t,
+        "p_value": 2 * special.stdtr(freedom, -np.abs(t)),
+        "low": values - margins,
+        "high": values + margins,
+    }
+    return [
+        Coefficient(
+            name=name, value=values[i], **{key: each[i] for key, each in columns.items() if np.isfinite(each[i])}
+        )
+        for i, name in enumerate(names)
+    ]
+
+
+def _standard_errors(problem: Problem, layer: Layer, curvatures: list[Floats]) -> tuple[Floats, float]:
+    """Those of the bias and the kernel, NaN for a dropped column, and the degrees of freedom.
+
+    The weights are `back`·θ for whitened weights θ. θ's covariance is σ²/n times the identity for least
+    squares, and the inverse of n times the loss's curvature for two classes.
+    """
+    summary, kept, first = problem.summary, problem.factor.kept, int(not problem.options.intercept)
+    inverse = problem.factor.inverse
+    back = np.block([[1, -summary.mean[kept] @ inverse], [np.zeros((len(kept), 1)), inverse]])[:, first:]
+    if curvatures:
+        freedom, back = np.inf, linalg.solve_triangular(linalg.cholesky(curvatures[0]), back.T, trans="T").T
+        variance = 1 / summary.count
+    else:
+        freedom = summary.count - back.shape[1]
+        variance = summary.error(layer.kernel, layer.bias[0]) / freedom if freedom > 0 else np.nan
+    errors = np.full(1 + len(layer.kernel), np.nan)
+    errors[[0, *(kept + 1)]] = np.linalg.norm(back, axis=1) * np.sqrt(variance)
+    return errors, freedom
+
+
+def _curvatures(problem: Problem, layer: Layer) -> list[Floats]:
+    """For each output, the mean of p(1 − p)·xᵀx over the whitened rows x, with the intercept's 1 first."""
+    rank, first = len(problem.factor.kept), int(not problem.options.intercept)
+    sums = np.zeros((problem.outputs, rank + 1 - first, rank + 1 - first))
+    for rows, _ in problem.encoded.batches(problem.parts):
+        matrix = problem.encoded.design.matrix(rows)
+        x = np.hstack([np.ones((len(rows), 1 - first)), problem.whitened.inputs(matrix)[:, :rank]])
+        for total, p in zip(sums, probabilities(forward([layer], matrix)).T, strict=False):
+            weighted = x * np.sqrt(p * (1 - p))[:, None]
+            total += weighted.T @ weighted
+    return list(sums / problem.summary.count)
+
+
+def _redundancy_notes(problem: Problem, names: list[str]) -> list[Note]:
+    """One note for each field with a column that adds nothing, apart from each category's reference level."""
+    design, fields = problem.encoded.design, problem.encoded.survey.fields
+    owners = np.concatenate([np.arange(design.dense_width), design.owners])
+    is_reference = (owners >= design.dense_width) & (np.diff(owners, append=-1) != 0)
+    dropped = defaultdict(list)
+    for column in np.setdiff1d(np.flatnonzero(~is_reference), problem.factor.kept):
+        if not names[column].endswith("=(missing)"):
+            dropped[owners[column]].append(column)
+    notes = []
+    for owner, columns in dropped.items():
+        field = [*fields.numeric, *fields.categorical][owner]
+        if problem.summary.spread[columns].any():
+            listed = ", ".join(quoted(names[column]) for column in columns[:5]) + ", …" * (len(columns) > 5)
+            code, message = "redundant_column", f"The columns before {listed} already say all that it does."
+        else:
+            code, message = "constant_column", f"Column {quoted(field.name)} never varies."
+        notes.append(Note(code=code, message=f"{message} It has no weight of its own.", column=field.name))
+    return notes
+
+
+_SEPARABLE = Note(
+    code="separable",
+    message="Some rows' class follows from the features without error, so the weights have no finite optimum "
+    "and the probabilities are overconfident. Set l2, such as 0.001.",
+)

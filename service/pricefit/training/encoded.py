@@ -1,0 +1,66 @@
+"""A split table, encoded by one design: as summaries, or row by row."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pricefit.model.design import Design
+from pricefit.model.fields import Flags, Floats, Rows
+from pricefit.training.reduction import Gram, Orthogonal, Reducer, is_well_conditioned
+from pricefit.training.split import Parts, Split
+from pricefit.training.summary import Summary
+from pricefit.training.survey import Survey
+
+CHEAP_QR = 5e8
+"""Rows × width², up to which a QR takes no time worth saving."""
+
+
+@dataclass(frozen=True)
+class Encoded:
+    survey: Survey
+    split: Split
+    design: Design
+    target: Floats
+    """(n,): what is fitted, for each row."""
+    heartbeat: Callable[[], None]
+    """Called between batches, so that a long pass can be cancelled."""
+
+    def summary(self, parts: Parts) -> Summary:
+        return Summary.merged([self._summaries[part] for part in parts])
+
+    def batches(self, parts: Parts) -> Iterator[tuple[Rows, Floats]]:
+        """The rows of `parts` and their targets, in the table's order."""
+        wanted = self.split.rows_in(parts)
+        for rows, span in self._spans():
+            yield from _chosen(rows, self.target[span], wanted[span])
+
+    @cached_property
+    def _summaries(self) -> list[Summary]:
+        if len(self.target) * self.design.width**2 > CHEAP_QR:
+            summaries = self._reduce(Gram)
+            if is_well_conditioned(Summary.merged(summaries), self.design):
+                return summaries
+        return self._reduce(Orthogonal)
+
+    def _reduce(self, method: type[Reducer]) -> list[Summary]:
+        reducers = [method(self.design) for _ in self.split.everything]
+        for rows, span in self._spans():
+            for part, reducer in enumerate(reducers):
+                for chosen in _chosen(rows, self.target[span], self.split.parts[span] == part):
+                    reducer.add(*chosen)
+        return [reducer.summary() for reducer in reducers]
+
+    def _spans(self) -> Iterator[tuple[Rows, slice]]:
+        start = 0
+        for batch in self.survey.sales.batches():
+            self.heartbeat()
+            yield batch.rows, slice(start, start := start + len(batch.rows))
+
+
+def _chosen(rows: Rows, target: Floats, wanted: Flags) -> Iterator[tuple[Rows, Floats]]:
+    if wanted.all():
+        yield rows, target
+    elif wanted.any():
+        yield rows.take(np.flatnonzero(wanted)), target[wanted]

@@ -1,0 +1,77 @@
+"""The triangular factor of a table's independent columns, from which least squares follows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from pricefit.model.fields import Floats, Integers
+from pricefit.training.summary import ROUNDING, Summary, reciprocal, triangle
+
+# A column is redundant when the columns before it leave less than this fraction of its spread unexplained.
+# NIST's Filip, which is ill-conditioned but has full rank, leaves 1e-7.
+EXACT_TOLERANCE, GRAM_TOLERANCE = 1e-11, 1e-6
+BLOCK = 64
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Least squares is upper·w[kept] = projection. Every other weight is 0."""
+
+    kept: Integers
+    upper: Floats
+    """(r, r), with upperᵀ·upper the covariance of the kept columns."""
+    projection: Floats
+    """(r,)"""
+
+    @cached_property
+    def inverse(self) -> Floats:
+        inverse: Floats = linalg.solve_triangular(self.upper, np.eye(len(self.kept)))
+        return inverse
+
+
+def factorise(summary: Summary) -> Factor:
+    if summary.exact_root is None and (factor := _cholesky(summary)):
+        return factor
+    kept = _independent(summary)
+    size = len(kept)
+    upper = triangle(np.vstack([summary.root[:, [*kept, -1]], np.zeros(size + 1)]))
+    return Factor(kept, upper[:size, :size], upper[:size, size])
+
+
+def _cholesky(summary: Summary) -> Factor | None:
+    """The quick way, which works when no column is redundant."""
+    kept = np.flatnonzero(summary.spread[:-1])
+    upper, failed = linalg.lapack.dpotrf(summary.covariance[np.ix_(kept, kept)])
+    if failed or not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * summary.spread[kept]):
+        return None
+    return Factor(kept, upper, linalg.solve_triangular(upper, summary.covariance[kept, -1], trans="T"))
+
+
+def _independent(summary: Summary) -> Integers:
+    """The columns that add something to those before them, by Gram–Schmidt with a second projection.
+
+    A pivoted QR would find the rank too, but would drop whichever columns it pleased.
+    """
+    inverse = reciprocal(summary.spread[:-1])
+    columns = (summary.root[:, :-1] * inverse).T
+    tolerance = GRAM_TOLERANCE if summary.exact_root is None else EXACT_TOLERANCE
+    tolerances = tolerance + ROUNDING * np.abs(summary.mean[:-1]) * inverse
+    basis, kept = np.empty_like(columns), list[int]()
+    for start in range(0, len(columns), BLOCK):
+        settled = len(kept)
+        for index, column in enumerate(_beyond(columns[start : start + BLOCK], basis[:settled]), start):
+            rest = _beyond(column, basis[settled : len(kept)])
+            if (length := np.linalg.norm(rest)) > tolerances[index] and len(kept) < len(rest):
+                if length < 1e-4:  # what the first projections left is no longer small beside it
+                    rest = _beyond(rest, basis[: len(kept)])
+                basis[len(kept)] = rest / np.linalg.norm(rest)
+                kept.append(index)
+    return np.array(kept, int)
+
+
+def _beyond(vectors: Floats, basis: Floats) -> Floats:
+    for _ in range(2):
+        vectors = vectors - vectors @ basis.T @ basis
+    return vectors

@@ -1,0 +1,175 @@
+"""One set of weights to fit: its rows, its penalties and its coordinates."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import psutil
+
+from pricefit.errors import InvalidError
+from pricefit.model.fields import Floats
+from pricefit.model.forward import Layer
+from pricefit.schemas.jobs import JobOptions
+from pricefit.training.encoded import Encoded
+from pricefit.training.factor import Factor, factorise
+from pricefit.training.scaling import Scaling, column_sizes, raw, whitened, z_scores
+from pricefit.training.split import Parts
+from pricefit.training.summary import Summary
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Scaled rows, padded with zeros to one of a few shapes so that jobs can share compiled code."""
+
+    x: Floats
+    y: Floats
+    count: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise loss + Σ ridgeⱼ·wⱼ² + Σ lassoⱼ·|wⱼ| on the rows of `parts`."""
+
+    encoded: Encoded
+    parts: Parts
+    options: JobOptions
+
+    @property
+    def classes(self) -> list[str] | None:
+        return self.encoded.survey.fields.classes
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) if self.classes and len(self.classes) > 2 else 1
+
+    @property
+    def is_network(self) -> bool:
+        return self.options.kind == "mlp"
+
+    @property
+    def is_least_squares(self) -> bool:
+        return not (self.classes or self.is_network)
+
+    @property
+    def is_reduced(self) -> bool:
+        """Whether a step can be taken from the summary alone, at a cost that does not grow with the rows."""
+        return self.is_least_squares and not self.options.batch_size
+
+    @cached_property
+    def summary(self) -> Summary:
+        return self.summary_of(self.parts)
+
+    @cached_property
+    def penalised(self) -> Summary:
+        return self.summary.with_ridge(self.ridge)
+
+    @cached_property
+    def factor(self) -> Factor:
+        return factorise(self.penalised)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """A penalty falls on each weight times its column's size, so that units of measure do not matter."""
+        if self.options.scaling == "none":
+            return np.ones(self.encoded.design.width)
+        return column_sizes(self.summary, self.encoded.design.is_slot)
+
+    @cached_property
+    def ridge(self) -> Floats:
+        return (self.options.l2 or 0) * self.sizes**2
+
+    @cached_property
+    def lasso(self) -> Floats:
+        unit = 1 if self.options.scaling == "none" else self.standard.unit
+        return self.options.l1 * unit * self.sizes
+
+    @cached_property
+    def baseline(self) -> float:
+        """The loss of the best constant."""
+        if not self.classes:
+            return float(self.summary.spread[-1] ** 2)
+        return float(-self.class_shares @ np.log(self.class_shares))
+
+    @property
+    def best_constant(self) -> Floats:
+        """(outputs,): the mean price, or the classes' log-odds. Zero with no intercept."""
+        if not self.classes:
+            return self.summary.mean[-1:]
+        logs: Floats = np.log(self.class_shares) * self.options.intercept
+        return logs[1:] - float(logs[0]) if self.outputs == 1 else logs - float(logs.mean())
+
+    @cached_property
+    def class_shares(self) -> Floats:
+        """A class that is absent from these rows counts as half a row, so that its log-odds are finite."""
+        codes = self.encoded.target[self.encoded.split.rows_in(self.parts)].astype(int)
+        counts = np.bincount(codes, minlength=len(self.classes or ())).clip(0.5)
+        shares: Floats = counts / counts.sum()
+        return shares
+
+    @cached_property
+    def standard(self) -> Scaling:
+        return self._with_target(z_scores(self.summary, self.encoded.design.is_slot))
+
+    @cached_property
+    def whitened(self) -> Scaling:
+        return self._with_target(whitened(self.summary, self.factor))
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        """The coordinates of descent. Whitening mixes the columns, which suits only smooth, full-batch runs."""
+        options = self.options
+        if options.scaling == "none":
+            return raw(self.encoded.design.width)
+        smooth = not (options.l1 or options.batch_size or self.is_network or (self.classes and options.l2))
+        return self.whitened if options.scaling == "auto" and smooth else self.standard
+
+    def penalty(self, layer: Layer) -> float:
+        return float(np.sum(self.ridge @ layer.kernel**2 + self.lasso @ np.abs(layer.kernel)))
+
+    def summary_of(self, parts: Parts) -> Summary:
+        summary = self.encoded.summary(parts)
+        return summary if self.options.intercept else summary.about_zero()
+
+    def stand_ins(self, summary: Summary, scaling: Scaling) -> Examples:
+        """A small table with the same squared loss as the one summarised."""
+        rows = summary.stand_in(_padded(self.encoded.design.width) + 2)
+        examples = self._blank(len(rows), len(rows))
+        examples.x[:, : rows.shape[1] - 1] = scaling.inputs(rows[:, :-1])
+        examples.y[:] = scaling.targets(rows[:, -1:])
+        return examples
+
+    def rows(self, parts: Parts, scaling: Scaling) -> Examples:
+        count = int(self.encoded.split.rows_in(parts).sum())
+        examples, start = self._blank(_padded(count), count), 0
+        for rows, target in self.encoded.batches(parts):
+            span = slice(start, start := start + len(rows))
+            examples.x[span, : self.encoded.design.width] = scaling.inputs(self.encoded.design.matrix(rows))
+            examples.y[span] = scaling.targets(self.labels(target))
+        return examples
+
+    def labels(self, target: Floats) -> Floats:
+        """(n, outputs): the target itself, or one-hot rows for more than two classes."""
+        return target[:, None] if self.outputs == 1 else np.eye(self.outputs)[target.astype(int)]
+
+    def _blank(self, length: int, count: int) -> Examples:
+        dtype = np.dtype(np.float32 if self.is_network else np.float64)
+        width = _padded(self.encoded.design.width)
+        needed, free = 2 * length * width * dtype.itemsize, psutil.virtual_memory().available
+        if needed > free:
+            raise InvalidError(
+                f"This job needs every encoded row in memory: {needed / 1e9:.1f} GB more, with {free / 1e9:.1f} GB "
+                "free. Exclude columns that have many levels, or fit prices with no batch_size.",
+                "out_of_memory",
+            )
+        return Examples(np.zeros((length, width), dtype), np.zeros((length, self.outputs), dtype), count)
+
+    def _with_target(self, inputs: Scaling) -> Scaling:
+        if self.classes:
+            return inputs
+        return replace(inputs, origin=float(self.summary.mean[-1]), unit=float(self.summary.spread[-1]) or 1)
+
+
+def _padded(size: int) -> int:
+    """The next multiple of 16, or of a sixteenth of the next power of two if that is more."""
+    step = max(16, 1 << (size - 1).bit_length() >> 4)
+    return -(-size // step) * step

@@ -1,0 +1,33 @@
+"""TensorFlow's set-up, and the devices that it sees."""
+
+from collections.abc import Iterable
+
+import tensorflow as tf
+
+from pricefit.errors import InvalidError
+
+
+def configure(cpu_devices: int) -> None:
+    """Must run before any tensor exists."""
+    tf.get_logger().setLevel("ERROR")  # a new shape is traced anew by design
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    for gpu in tf.config.list_physical_devices("GPU"):
+        tf.config.experimental.set_memory_growth(gpu, True)
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * cpu_devices)
+    tf.config.set_soft_device_placement(False)
+
+
+def choose_device(wish: str) -> str:
+    """The first GPU if there is one and `wish` allows it, else the first CPU."""
+    gpus = [] if wish == "cpu" else tf.config.list_logical_devices("GPU")
+    if wish == "gpu" and not gpus:
+        raise InvalidError(
+            'TensorFlow sees no GPU. Install the "gpu" extra and NVIDIA\'s driver, or set device to "auto".', "no_gpu"
+        )
+    return str((gpus or tf.config.list_logical_devices("CPU"))[0].name)
+
+
+def devices_of(tensors: Iterable[tf.Tensor]) -> list[str]:
+    """Where the tensors really are, such as "GPU:0"."""
+    return sorted({tensor.device.rpartition("device:")[2] for tensor in tensors})

@@ -1,0 +1,85 @@
+"""Which levels get a weight of their own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pricefit.errors import quoted
+from pricefit.model.design import NO_SLOT, Design
+from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Integers
+from pricefit.schemas.common import Note
+
+MAX_WIDTH = 2_500
+"""The table's factor grows with the square of the encoded width, and the time to solve it with the cube."""
+FEW_LEVELS = 50
+"""A column with no more levels than this keeps them all, as the textbook has it."""
+FEWEST_ROWS = 10
+"""In other columns, a weight fitted to fewer rows than this would be mostly noise."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    design: Design
+    names: list[str]
+    """The name of each of the design's columns."""
+    notes: list[Note]
+
+
+def lay_out(fields: Fields, rows: int) -> Layout:
+    """A slot for every level that has enough rows, one for the rest of its column, and one for its gaps."""
+    gapped = [j for j, field in enumerate(fields.numeric) if field.missing and field.reading.type != "date"]
+    names = [f"{fields.numeric[j].name}=(missing)" for j in gapped]
+    owners, counts = list(gapped), [fields.numeric[j].missing for j in gapped]
+    room = MAX_WIDTH - len(fields.numeric) - len(gapped) - 2 * len(fields.categorical)
+    lookups, notes = [], []
+    for j, (field, own) in enumerate(zip(fields.categorical, _own_levels(fields, room), strict=True)):
+        lookup = np.full(len(field.levels) - UNSEEN, NO_SLOT)
+        for label, codes, count in _groups(field, own):
+            lookup[codes - UNSEEN] = len(names)
+            names.append(f"{field.name}={label}")
+            owners.append(len(fields.numeric) + j)
+            counts.append(count)
+        lookups.append(lookup)
+        notes += _pooling_note(field, len(own))
+    design = Design(
+        fills=np.array([field.median for field in fields.numeric], float),
+        gapped=np.array(gapped, int),
+        slot_of=np.concatenate([np.empty(0, int), *lookups]),
+        starts=np.cumsum([0, *map(len, lookups)])[:-1],
+        owners=np.array(owners, int),
+        shares=np.array(counts, float) / rows,
+    )
+    return Layout(design, [field.name for field in fields.numeric] + names, notes)
+
+
+def _own_levels(fields: Fields, room: int) -> list[Integers]:
+    """Each categorical field's codes that keep a slot: the commonest, as far as there is `room`."""
+    counts = [np.array(field.counts, int) for field in fields.categorical]
+    eligible = [np.where((each >= FEWEST_ROWS) | (np.count_nonzero(each) <= FEW_LEVELS), each, 0) for each in counts]
+    flat = np.concatenate([np.empty(0, int), *eligible])
+    flat[np.argsort(-flat, kind="stable")[max(room, 0) :]] = 0
+    return [np.flatnonzero(part) for part in np.split(flat, np.cumsum([len(each) for each in counts]))[:-1]]
+
+
+def _groups(field: Field, own: Integers) -> list[tuple[str, Integers, int]]:
+    """Each slot's label, codes and rows.
+
+    The commonest comes last. A field's slots sum to one, so the last is the one that the intercept makes
+    redundant, and the others are then measured against it.
+    """
+    counts = np.array(field.counts, int)
+    rest = np.setdiff1d(np.flatnonzero(counts), own)
+    groups = sorted(((field.levels[code], np.array([code]), counts[code]) for code in own), key=lambda g: g[0])
+    groups += [("(other)", rest, counts[rest].sum()), ("(missing)", np.array([MISSING]), field.missing)]
+    commonest = groups.pop(int(np.argmax([count for _, _, count in groups])))
+    return [group for group in (*groups, commonest) if group[2]]
+
+
+def _pooling_note(field: Field, own: int) -> list[Note]:
+    levels = np.count_nonzero(field.counts)
+    if own == levels:
+        return []
+    message = (
+        f'Column {quoted(field.name)} has {levels:,} levels. The rarest {levels - own:,} share one weight, "(other)".'
+    )
+    return [Note(code="rare_levels_pooled", message=message, column=field.name)]

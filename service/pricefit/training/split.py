@@ -1,0 +1,92 @@
+"""Which rows are held out. Identical rows always fall on one side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pricefit.errors import InvalidError
+from pricefit.model.fields import Field, Fields, Flags, Floats, Integers
+from pricefit.model.sales import Fingerprints, Sales
+from pricefit.schemas.jobs import JobOptions
+from pricefit.training.survey import Survey
+
+FOLDS = 5
+TOO_SMALL_TO_SPLIT = 10
+SMALL_TABLE = 1_500
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.2, 50_000
+
+Parts = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows in numbered parts. Each of the first `held_out` parts is predicted by a fit to all the others."""
+
+    parts: Integers
+    held_out: int
+
+    @property
+    def everything(self) -> Parts:
+        return tuple(range(int(self.parts.max()) + 1))
+
+    def without(self, part: int) -> Parts:
+        return tuple(other for other in self.everything if other != part)
+
+    def rows_in(self, parts: Parts) -> Flags:
+        return np.isin(self.parts, parts, kind="table")
+
+    @property
+    def share(self) -> float:
+        """The fraction of the rows that one fit does not see."""
+        return round(float(np.mean(self.parts < self.held_out)) / max(self.held_out, 1), 4)
+
+
+def split(survey: Survey, options: JobOptions) -> Split:
+    """Cross-validation on a small table, unless told otherwise; one held-out part on a large one."""
+    count = len(survey.target)
+    lots = scramble(survey.fingerprints, options.seed)
+    whole = Split(np.zeros(count, np.int8), held_out=0)
+    chosen = options.validation is not None or options.split_by is not None
+    if options.validation == 0:
+        return whole
+    if not chosen and len(np.unique(lots[: 100 * SMALL_TABLE])) < TOO_SMALL_TO_SPLIT:
+        return whole
+    if not chosen and count < SMALL_TABLE and options.kind != "mlp":
+        return Split(np.unique(lots, return_inverse=True)[1] % FOLDS, held_out=FOLDS)
+    share = options.validation or min(HELD_OUT_SHARE, MAX_HELD_OUT / count)
+    if options.split_by:
+        held = _highest(_dates(survey, options.split_by), share)
+        held &= ~np.isin(lots, lots[~held])
+    else:
+        held = _highest(lots, share)
+    if held.all() or not held.any():
+        raise InvalidError(
+            f"The rows are too much alike, or too few, to hold out {share:.0%} of them. Set validation to 0.",
+            "cannot_split",
+        )
+    return Split((~held).astype(np.int8), held_out=1)
+
+
+def scramble(fingerprints: Fingerprints, seed: int) -> Fingerprints:
+    """A random lot for each row, the same for identical rows (the SplitMix64 finaliser)."""
+    lots = fingerprints + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
+    lots = (lots ^ lots >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    lots = (lots ^ lots >> 27) * np.uint64(0x94D049BB133111EB)
+    return (lots ^ lots >> 31).view(np.uint64)
+
+
+def _highest(keys: Fingerprints | Floats, share: float) -> Flags:
+    """About `share` of the rows, and at least one, never parting equal keys."""
+    place = len(keys) - max(1, round(share * len(keys)))
+    threshold = np.partition(keys, place)[place]
+    held: Flags = keys >= threshold if threshold > keys.min() else keys > threshold
+    return held
+
+
+def _dates(survey: Survey, name: str) -> Floats:
+    """A row with no date counts as the earliest."""
+    table, target = survey.sales.table, survey.fields.target
+    date = Field(name=name, reading=table.reading(name))
+    sales = Sales(table, Fields(features=[date], target=target))
+    days: Floats = np.concatenate([batch.rows.numbers[:, 0] for batch in sales.batches()])
+    return np.nan_to_num(days, nan=-np.inf)

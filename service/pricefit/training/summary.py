@@ -1,0 +1,115 @@
+"""All that squared loss can see of a table: the means of [X | y], and a root of its covariance.
+
+A summary's size does not depend on the number of rows, and summaries of parts merge into one of the whole.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from pricefit.model.fields import Floats
+
+ROUNDING = 1e-13
+"""A column that varies by less than this fraction of its mean is constant."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    count: int
+    mean: Floats
+    """(d + 1,), the target last."""
+    covariance: Floats
+    """(d + 1, d + 1), divided by `count`."""
+    exact_root: Floats | None = None
+    """From a QR of the rows. It keeps twice the digits of a root taken from the covariance."""
+
+    @classmethod
+    def from_root(cls, count: int, mean: Floats, root: Floats) -> "Summary":
+        root = triangle(root) if len(root) > len(mean) else root
+        return cls(count, mean, root.T @ root, root)
+
+    @classmethod
+    def merged(cls, parts: Sequence["Summary"]) -> "Summary":
+        """Cov = Σ shareᵢ·(Covᵢ + gapᵢᵀ·gapᵢ), where gapᵢ is part i's mean less the whole's."""
+        if len(parts) == 1:
+            return parts[0]
+        count = sum(part.count for part in parts)
+        shares = np.array([part.count / count for part in parts])
+        means = np.array([part.mean for part in parts])
+        mean = means[0] + shares @ (means - means[0])
+        gaps = np.sqrt(shares)[:, None] * (means - mean)
+        if all(part.exact_root is not None for part in parts):
+            roots = [np.sqrt(share) * part.root for share, part in zip(shares, parts, strict=True)]
+            return cls.from_root(count, mean, np.vstack([*roots, gaps]))
+        within = sum(share * part.covariance for share, part in zip(shares, parts, strict=True))
+        return cls(count, mean, within + gaps.T @ gaps)
+
+    @cached_property
+    def spread(self) -> Floats:
+        """Each column's standard deviation: exactly 0 for a constant."""
+        spread = np.sqrt(self.covariance.diagonal().clip(0))
+        return np.where(spread > ROUNDING * np.abs(self.mean), spread, 0)
+
+    @cached_property
+    def root(self) -> Floats:
+        """At most d + 1 rows, with rootᵀ·root = covariance."""
+        if self.exact_root is not None:
+            return self.exact_root
+        inverse = reciprocal(self.spread)
+        factor, pivots, rank, _ = linalg.lapack.dpstrf(self.covariance * inverse * inverse[:, None])
+        root: Floats = np.triu(factor[:rank])[:, np.argsort(pivots)] * self.spread
+        return root
+
+    def about_zero(self) -> "Summary":
+        """As a model with no intercept sees the table: second moments in the place of the covariance."""
+        return self._plus_rows(self.mean[None], mean=np.zeros_like(self.mean))
+
+    def with_ridge(self, ridge: Floats) -> "Summary":
+        """The table whose squared loss is this one's plus Σ ridgeⱼ·wⱼ²."""
+        if not ridge.any():
+            return self
+        if self.exact_root is None:
+            return Summary(self.count, self.mean, self.covariance + np.diag(np.append(ridge, 0)))
+        return self._plus_rows(np.diag(np.append(np.sqrt(ridge), 0)), self.mean)
+
+    def error(self, kernel: Floats, bias: float) -> float:
+        """The mean squared error of x·kernel + bias."""
+        residual = np.append(kernel, -1)
+        if self.exact_root is None:
+            variance = max(residual @ self.covariance @ residual, 0)
+        else:
+            variance = np.sum((self.exact_root @ residual) ** 2)
+        return float(variance + (self.mean @ residual + bias) ** 2)
+
+    def stand_in(self, count: int) -> Floats:
+        """`count` rows (at least d + 2) of [X | y] with this summary, and so this loss and gradient.
+
+        The root's rows are spread by the reflection that swaps e₁ with (1, …, 1)/√count. Its other columns
+        are orthonormal and sum to zero, so the rows keep the covariance and have the mean exactly.
+        """
+        rows = np.zeros((count, len(self.mean)))
+        rows[1 : len(self.root) + 1] = self.root
+        normal = np.full(count, -1 / np.sqrt(count))
+        normal[0] += 1
+        rows -= np.outer(normal, 2 * (normal @ rows) / (normal @ normal))
+        return self.mean + rows * float(np.sqrt(count))
+
+    def _plus_rows(self, rows: Floats, mean: Floats) -> "Summary":
+        if self.exact_root is None:
+            return Summary(self.count, mean, self.covariance + rows.T @ rows)
+        return Summary.from_root(self.count, mean, np.vstack([self.exact_root, rows]))
+
+
+def triangle(matrix: Floats) -> Floats:
+    """R of the matrix's QR decomposition, without its rows of zeros."""
+    factor: Floats = linalg.qr(matrix, mode="raw", check_finite=False)[1]
+    return factor
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1/x, and 0 for 0."""
+    inverse: Floats = np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+    return inverse

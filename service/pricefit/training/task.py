@@ -1,0 +1,65 @@
+"""The sets of weights that one job fits.
+
+The served weights see every row. Each probe leaves one part of the rows out, and so gives an honest loss and
+honest predictions for it. A network is too dear to fit twice: its one set of weights is both.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pricefit.model.fields import Floats, Integers
+from pricefit.model.forward import Layer
+from pricefit.model.predictor import Predictor
+from pricefit.schemas.common import Note
+from pricefit.training.loop import TRACED_WEIGHTS
+from pricefit.training.problem import Problem
+from pricefit.training.progress import Progress
+from pricefit.training.run import Snapshot
+
+
+@dataclass(frozen=True)
+class Task:
+    served: Problem
+    probes: list[Problem]
+    """Probe i leaves out part i."""
+    names: list[str]
+    """Of a single layer's bias and kernel, flattened. Empty if the weights have no names."""
+    progress: Progress
+
+    @property
+    def held_out(self) -> Integers:
+        """The positions of the held-out rows, part by part."""
+        parts = self.served.encoded.split.parts
+        return np.concatenate([np.empty(0, int), *(np.flatnonzero(parts == i) for i in range(len(self.probes)))])
+
+    def held_out_outputs(self, probes: Sequence[list[Layer]]) -> Floats:
+        """(held-out rows, outputs), each from the probe that did not see it."""
+        outputs: list[Floats] = [np.empty((0, self.served.outputs))]
+        for part, (problem, layers) in enumerate(zip(self.probes, probes, strict=True)):
+            predictor = Predictor(problem.encoded.survey.fields, problem.encoded.design, layers)
+            outputs += [predictor.outputs(rows) for rows, _ in problem.encoded.batches((part,))]
+        return np.vstack(outputs)
+
+    def weights(self, layer: Layer) -> dict[str, float] | None:
+        """As the history shows them."""
+        flat = np.concatenate([layer.bias, layer.kernel.ravel()])
+        if not self.has_few_weights or not np.isfinite(flat).all():
+            return None
+        skipped = 0 if self.served.options.intercept else len(layer.bias)
+        return dict(zip(self.names[skipped:], flat[skipped:].tolist(), strict=True))
+
+    @property
+    def has_few_weights(self) -> bool:
+        return 0 < len(self.names) <= TRACED_WEIGHTS
+
+
+@dataclass(frozen=True)
+class Fit:
+    layers: list[Layer]
+    """The served weights, in original units."""
+    held_out_outputs: Floats
+    is_optimal: bool = True
+    snapshots: list[Snapshot] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)
