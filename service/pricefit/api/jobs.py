@@ -1,0 +1,106 @@
+"""/jobs"""
+
+import asyncio
+import csv
+import io
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse
+
+from pricefit.api.bodies import StrictRoute
+from pricefit.api.failures import replies
+from pricefit.api.service import Paging, Service, TheService
+from pricefit.jobs.submit import submit
+from pricefit.schemas.jobs import UNFINISHED, History, Job, JobOptions, Jobs, Point
+
+router = APIRouter(prefix="/jobs", tags=["Jobs"], route_class=StrictRoute)
+
+Wait = Annotated[float, Query(ge=0, le=86_400, description="Reply once the job ends, or after this many seconds.")]
+
+
+@router.post("", status_code=202, responses=replies(400, 404, 413, 429))
+async def start_job(options: JobOptions, service: TheService, wait: Wait = 0) -> Job:
+    """Queues a training job. One that succeeds adds a version to its model."""
+    job = await run_in_threadpool(submit, service.store, options, service.settings)
+    service.wake_trainers()
+    return await _awaited(service, job.id, wait) if wait else job
+
+
+@router.get("")
+def list_jobs(page: Paging, service: TheService) -> Jobs:
+    """Newest first."""
+    jobs = service.store.jobs.page(page)
+    service.registry.refresh()
+    return Jobs(jobs=jobs)
+
+
+@router.get("/{id}", responses=replies(404))
+async def get_job(id: str, service: TheService, wait: Wait = 0) -> Job:
+    """The job's status, epoch and loss, as of the last second."""
+    return await _awaited(service, id, wait)
+
+
+@router.get("/{id}/history", response_model=History, responses={200: {"content": {"text/csv": {}}}} | replies(404))
+def get_history(
+    id: str,
+    service: TheService,
+    after: Annotated[int, Query(ge=-1, lt=2**31, description="Only the epochs after this one.")] = -1,
+    format: Literal["json", "csv"] = "json",
+) -> History | Response:
+    """The loss curve, ascending. Epoch 0 is the start, and the last epoch is always there."""
+    points = service.store.jobs.history(id, after)
+    return History(history=points) if format == "json" else Response(_as_csv(points), media_type="text/csv")
+
+
+def _current(id: str, service: TheService) -> Job:
+    job = service.store.jobs.get(id)
+    if job.status == "succeeded":
+        service.registry.refresh()  # whoever has heard of a new version must get its prices
+    return job
+
+
+@router.get("/{id}/events", response_class=EventSourceResponse, responses=replies(404))
+async def follow_job(job: Annotated[Job, Depends(_current)], service: TheService) -> AsyncIterator[Job]:
+    """Server-sent events: the job's JSON at each change. The stream closes after the final status."""
+    async for state in _changes(service, job.id, float("inf")):
+        yield state
+
+
+@router.post("/{id}/cancel", responses=replies(404, 409))
+def cancel_job(id: str, service: TheService) -> Job:
+    """Stops a queued or running job. It keeps its history, and publishes nothing."""
+    return service.store.jobs.cancel(id)
+
+
+async def _awaited(service: Service, id: str, seconds: float) -> Job:
+    async for job in _changes(service, id, seconds):
+        latest = job
+    return latest
+
+
+async def _changes(service: Service, id: str, seconds: float) -> AsyncIterator[Job]:
+    """The job now and at each change, until it ends or the time is up. Polls less often as time goes by."""
+    started, known = time.monotonic(), None
+    while True:
+        job = await run_in_threadpool(_current, id, service)
+        if job != known:
+            yield (known := job)
+        waited = time.monotonic() - started
+        if job.status not in UNFINISHED or waited >= seconds:
+            return
+        await asyncio.sleep(min(0.005 + waited / 20, 0.1, seconds - waited))
+
+
+def _as_csv(points: list[Point]) -> str:
+    """A weight's heading starts with our own word, so a column's name cannot run as a formula."""
+    names = list(next((point.weights for point in points if point.weights), {}))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["epoch", "loss", "validation_loss", *(f"weight {name}" for name in names)])
+    for point in points:
+        writer.writerow([point.epoch, point.loss, point.validation_loss, *map((point.weights or {}).get, names)])
+    return text.getvalue()

@@ -1,0 +1,90 @@
+"""/models"""
+
+import io
+import zipfile
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Path, Response
+
+from pricefit.api.bodies import StrictRoute
+from pricefit.api.failures import replies
+from pricefit.api.service import Paging, TheService
+from pricefit.model.saved import SavedVersion
+from pricefit.schemas.common import VersionNumber
+from pricefit.schemas.models import Evaluation, EvaluationRequest, Model, Models, Promotion, Version
+from pricefit.serving.evaluation import evaluate
+from pricefit.tables.table import Table
+
+router = APIRouter(prefix="/models", tags=["Models"], route_class=StrictRoute, responses=replies(404))
+
+
+async def _number(version: Annotated[VersionNumber | Literal["live"], Path(examples=["live"])]) -> int | None:
+    return None if version == "live" else version
+
+
+Number = Annotated[int | None, Depends(_number)]
+
+
+@router.get("")
+def list_models(page: Paging, service: TheService) -> Models:
+    """Newest first."""
+    return Models(models=service.store.models.page(page))
+
+
+@router.get("/{name}")
+def get_model(name: str, service: TheService) -> Model:
+    """The model's versions, newest first, and which is live."""
+    model = service.store.models.get(name)
+    service.registry.refresh()
+    return model
+
+
+@router.put("/{name}/live", responses=replies(400, 413))
+def promote(name: str, promotion: Promotion, service: TheService) -> Model:
+    """Promotes or rolls back. The version is loaded first, so a damaged one never goes live."""
+    service.registry.load(name, promotion.version)
+    service.store.models.promote(name, promotion.version)
+    return get_model(name, service)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_model(name: str, service: TheService) -> None:
+    """Deletes every version. Their numbers are never reused."""
+    service.store.models.delete(name)
+    service.registry.refresh()
+
+
+@router.get("/{name}/versions/{version}")
+def get_version(name: str, number: Number, service: TheService) -> Version:
+    """The version's features, coefficients, accuracy and warnings."""
+    return service.store.models.version(name, number).version
+
+
+@router.delete("/{name}/versions/{version}", status_code=204, responses=replies(409))
+def delete_version(name: str, number: Number, service: TheService) -> None:
+    """Refused for the live version."""
+    service.store.models.delete_version(name, number)
+    service.registry.refresh()
+
+
+@router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 413))
+def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
+    """Scores the version on another table, leaving out the rows that it was trained on."""
+    return evaluate(service.registry.load(name, number), Table(service.store.datasets.folder(request.dataset)))
+
+
+@router.get(
+    "/{name}/versions/{version}/checkpoint",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {}}}},
+)
+def download_checkpoint(name: str, number: Number, service: TheService) -> Response:
+    """A zip that `tf.train.load_checkpoint` opens once unpacked."""
+    stored = service.store.models.version(name, number)
+    saved, archive = SavedVersion(stored.folder), io.BytesIO()
+    saved.verify()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for file in sorted(saved.checkpoint.iterdir()):
+            zipped.write(file, file.name)
+    disposition = f'attachment; filename="{stored.version.model}-{stored.version.version}.zip"'
+    return Response(archive.getvalue(), media_type="application/zip", headers={"Content-Disposition": disposition})

@@ -1,0 +1,68 @@
+"""/predict"""
+
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from pricefit.api.access import PUBLIC
+from pricefit.api.bodies import StrictRoute, parse_json, read_body
+from pricefit.api.failures import failure, invalid, replies
+from pricefit.api.service import Service, TheService
+from pricefit.errors import ForbiddenError
+from pricefit.schemas.predictions import Predictions, PredictRequest
+from pricefit.serving.pricer import Pricer
+
+router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
+
+PUBLIC_ROWS = 1_000
+INLINE_ROWS = 100
+"""A larger batch is priced in a thread, so that it holds up no other request."""
+
+
+async def _is_public(request: Request) -> bool:
+    return bool(request.scope[PUBLIC])
+
+
+IsPublic = Annotated[bool, Depends(_is_public)]
+
+
+@router.post("/predict", response_model=Predictions, responses=replies(400, 404, 413))
+async def predict(request: PredictRequest, service: TheService, is_public: IsPublic) -> Response:
+    """Prices rows with a model's live version, or with the one named."""
+    number = None if request.version == "live" else request.version
+    pricer = service.registry.loaded(request.model, number)
+    pricer = pricer or await run_in_threadpool(service.registry.load, request.model, number)
+    if is_public and (len(request.instances) > PUBLIC_ROWS or not pricer.stored.is_live):
+        raise ForbiddenError(f"The predict key may price up to {PUBLIC_ROWS:,} rows a call, with live versions.")
+    is_small = len(request.instances) <= INLINE_ROWS
+    body = _reply(pricer, request) if is_small else await run_in_threadpool(_reply, pricer, request)
+    return Response(body, media_type="application/json")
+
+
+def _reply(pricer: Pricer, request: PredictRequest) -> bytes:
+    version, priced = pricer.stored.version, pricer.price(request.instances)
+    return orjson.dumps({"model": version.model, "version": version.version, "predictions": priced.predictions()})
+
+
+class FastLane:
+    """Calls `predict` without FastAPI's middleware, routing and injection, which cost more than pricing a row."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self.app, self.service = app, service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != "/predict" or scope.get("method") != "POST" or scope["query_string"]:
+            return await self.app(scope, receive, send)
+        try:
+            limit = self.service.settings.max_predict_bytes
+            body = await read_body(scope, receive, limit, "PRICEFIT_MAX_PREDICT_BYTES")
+            response = await predict(PredictRequest.model_validate(parse_json(body)), self.service, scope[PUBLIC])
+        except ValidationError as fault:
+            response = failure(invalid(fault.errors()))
+        except Exception as fault:
+            response = failure(fault)
+        return await response(scope, receive, send)

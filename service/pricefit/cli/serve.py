@@ -1,0 +1,58 @@
+"""Starts the service's processes: the trainers and the API."""
+
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from functools import partial
+from threading import Thread
+
+import uvicorn
+from pydantic import SecretStr
+from uvicorn.supervisors import Multiprocess
+
+from pricefit.api.access import is_loopback
+from pricefit.api.app import create_app
+from pricefit.errors import ConflictError
+from pricefit.jobs.dispatcher import Dispatcher
+from pricefit.settings import Settings
+from pricefit.store.store import Store
+
+
+def serve(settings: Settings, once_listening: Callable[[Settings], None] | None = None) -> None:
+    store = Store(settings.store)
+    # uvicorn raises the signal again once it has drained. Unhandled, that would skip stopping the trainers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with store.opened(), _listen(settings) as listener, Dispatcher(store, settings) as dispatcher:
+        print(f"pricefit is serving at {settings.url}, from {store.root}", file=sys.stderr)
+        if settings.api_key is None and not is_loopback(settings.host):
+            settings = settings.model_copy(update={"api_key": SecretStr(store.own_key())})
+            print(f"Other machines can reach it, so it needs the key in {store.key_file}", file=sys.stderr)
+        if once_listening:
+            Thread(target=once_listening, args=[settings], daemon=True).start()
+        wake = [dispatcher.wake] if settings.workers == 1 else []
+        config = uvicorn.Config(
+            partial(create_app, settings, *wake),
+            factory=True,
+            workers=settings.workers,
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            access_log=False,
+            log_level="warning",
+            timeout_graceful_shutdown=5,
+        )
+        if settings.workers == 1:
+            uvicorn.Server(config).run([listener])
+        else:
+            Multiprocess(config, sockets=[listener]).run()
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as fault:
+        raise ConflictError(f"Cannot listen on port {settings.port}: {fault.strerror}. Try another --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,137 @@
+"""Checks a job's options against its table and fills in what was left to us, before it joins the queue."""
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.model.classes import classes_of
+from pricefit.schemas.datasets import Column
+from pricefit.schemas.jobs import INTERCEPT, JobOptions, Kind
+from pricefit.settings import Settings
+from pricefit.tables.cells import name_key
+from pricefit.tables.table import Table
+
+LARGEST_NUMBER = 1e100
+MAX_HISTORY_POINTS = 1_000_000
+
+
+def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
+    target = table.column(options.target)
+    rows = table.rows - target.missing
+    kind = _kind(options, table, target, rows)
+    columns = {
+        "target": target.name,
+        "features": _features(options, table, target),
+        "split_by": _split_by(options, table),
+    }
+    planned = options.model_copy(update={"kind": kind, **columns, **_method(options, kind, rows)})
+    for is_fault, message in _contradictions(options, planned, settings):
+        if is_fault:
+            raise InvalidError(message, "conflicting_options")
+    return planned
+
+
+def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> Kind:
+    type = table.reading(target.name).type
+    if rows < 2:
+        raise _bad_column(target, "needs a value in at least two rows to be the target")
+    if type == "date":
+        raise _bad_column(target, "holds dates, but the target must be a number or a class")
+    if type == "category" and options.kind == "linear":
+        raise _bad_column(
+            target,
+            f'holds text, but kind "linear" needs numbers. Use kind "logistic" for classes, '
+            f"or upload with types={target.name}:number",
+        )
+    if type == "category" or options.kind == "logistic":
+        classes_of(table, target.name)
+        return "mlp" if options.kind == "mlp" else "logistic"
+    return options.kind
+
+
+def _features(options: JobOptions, table: Table, target: Column) -> list[str]:
+    if options.features is None:
+        columns = [c for c in table.columns if c.type != "id" and c.missing < table.rows and c != target]
+    else:
+        columns = [table.column(name) for name in options.features]
+    if target in columns:
+        raise _bad_column(target, "is the target, so it cannot be among the features")
+    excluded = {table.column(name).name for name in options.exclude}
+    columns = [column for column in columns if column.name not in excluded]
+    if not columns:
+        raise InvalidError(
+            "No column is left to predict from. An id is used only if it is named in features.", "no_features"
+        )
+    for column in (*columns, target):
+        if column.missing == table.rows:
+            raise _bad_column(column, "is empty")
+        if any(isinstance(end, float) and abs(end) > LARGEST_NUMBER for end in (column.min, column.max)):
+            raise _bad_column(column, f"holds a number beyond {LARGEST_NUMBER:g}, whose square cannot be computed")
+    return list(dict.fromkeys(column.name for column in columns))
+
+
+def _split_by(options: JobOptions, table: Table) -> str | None:
+    if options.split_by is None:
+        return None
+    column = table.column(options.split_by)
+    if table.reading(column.name).type == "category":
+        raise _bad_column(column, "holds text, but split_by needs dates")
+    return column.name
+
+
+def _method(options: JobOptions, kind: Kind, rows: int) -> dict[str, object]:
+    """The defaults that depend on other options. The trainer chooses the rate, which depends on the rows."""
+    defaults: dict[str, object] = {"optimizer": "sgd" if _descent_options(options) else "direct", "l2": 0.0}
+    if options.restarts > 1:
+        defaults["initial_weights"] = "random"
+    if options.kind == "auto" and kind == "logistic":
+        defaults["l2"] = 0.5 / rows  # a standard normal prior on each weight
+    if kind == "mlp":
+        batch = options.batch_size or min(256, max(16, 2 ** (rows // 64).bit_length()))
+        defaults |= {"optimizer": "adam", "initial_weights": "random", "hidden_layers": [64, 64]}
+        defaults |= {"batch_size": batch, "patience": None if options.epochs else max(15, 2_000 * batch // rows)}
+    return {name: value for name, value in defaults.items() if getattr(options, name) is None}
+
+
+def _descent_options(options: JobOptions) -> list[str]:
+    """Those given that only descent has a use for."""
+    names = ("learning_rate", "epochs", "batch_size", "initial_weights", "patience", "continue_from")
+    return [name for name in names if getattr(options, name) is not None] + ["restarts"] * (options.restarts > 1)
+
+
+def _contradictions(asked: JobOptions, planned: JobOptions, settings: Settings) -> list[tuple[bool, str]]:
+    is_direct, is_network = planned.optimizer == "direct", planned.kind == "mlp"
+    is_random, epochs = planned.initial_weights == "random", asked.epochs or 0
+    named = asked.initial_weights if isinstance(asked.initial_weights, dict) else {}
+    return [
+        (epochs > settings.max_epochs, f"epochs may be at most {settings.max_epochs:,} (PRICEFIT_MAX_EPOCHS)."),
+        (
+            epochs // (asked.report_every or epochs or 1) > MAX_HISTORY_POINTS,
+            f"That would be over {MAX_HISTORY_POINTS:,} history points. Raise report_every.",
+        ),
+        (is_direct and is_network, 'A network has no direct solution. Choose another optimizer, such as "adam".'),
+        (
+            is_direct and bool(_descent_options(asked)),
+            f'The "direct" optimizer takes no steps, so it has no use for {", ".join(_descent_options(asked))}.',
+        ),
+        (bool(asked.hidden_layers) and not is_network, 'hidden_layers needs kind "mlp".'),
+        (is_network and not is_random, 'A network must start from "random" initial_weights, or its units stay alike.'),
+        (is_network and not asked.intercept, "A network always has biases, so intercept cannot be false."),
+        (
+            asked.restarts > 1 and not is_random,
+            'restarts from the same start are all alike. Use "random" initial_weights.',
+        ),
+        (
+            not asked.intercept and any(name_key(name).endswith(INTERCEPT) for name in named),
+            f"initial_weights names {quoted(INTERCEPT)}, but intercept is false.",
+        ),
+        (
+            asked.validation == 0 and asked.split_by is not None,
+            "split_by chooses the rows to hold out, but validation is 0.",
+        ),
+        (
+            asked.validation == 0 and asked.patience is not None and asked.continue_from is None,
+            "patience watches the held-out rows, but validation is 0.",
+        ),
+    ]
+
+
+def _bad_column(column: Column, fault: str) -> InvalidError:
+    return InvalidError(f"Column {quoted(column.name)} {fault}.", "unusable_column", column=column.name)

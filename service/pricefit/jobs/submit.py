@@ -1,0 +1,45 @@
+"""A request becomes a row in the queue."""
+
+from pricefit.errors import InvalidError
+from pricefit.jobs.plan import plan
+from pricefit.model.sales import digest_of
+from pricefit.schemas.jobs import Job, JobOptions
+from pricefit.settings import Settings
+from pricefit.store.store import Store
+from pricefit.tables.table import Table
+
+MAY_CHANGE = {"dataset", "model", "continue_from", "epochs", "report_every", "patience", "device", "promote"}
+"""The options in which a continued run may differ from the one that it continues."""
+
+
+def submit(store: Store, asked: JobOptions, settings: Settings) -> Job:
+    if len(set(asked.datasets)) < len(asked.datasets):
+        raise InvalidError("dataset lists a table twice, which would count its rows twice.", field="dataset")
+    table = table_of(store, asked)
+    options = _continuing(store, asked, table, settings) if asked.continue_from else plan(asked, table, settings)
+    return store.jobs.add(options, settings.max_queued_jobs)
+
+
+def table_of(store: Store, options: JobOptions) -> Table:
+    return Table(*map(store.datasets.folder, options.datasets))
+
+
+def _continuing(store: Store, asked: JobOptions, table: Table, settings: Settings) -> JobOptions:
+    """An option that is left out is the earlier job's; one that is given must equal it."""
+    version = store.models.version(asked.model, asked.continue_from).version
+    earlier, shown = store.jobs.request(version.job), store.jobs.get(version.job).options
+    if earlier.optimizer == "direct":
+        raise _cannot_continue("that version was solved directly, so it is already at the optimum")
+    if version.table_digest != digest_of(table):
+        raise _cannot_continue("that version was trained on another table. Train afresh")
+    given = {name: getattr(asked, name) for name in asked.model_fields_set}
+    inherited = {name: value for name, value in earlier if name not in MAY_CHANGE}
+    options = plan(asked.model_copy(update=inherited | given), table, settings)
+    for name in sorted(given.keys() - MAY_CHANGE):
+        if getattr(options, name) not in (getattr(earlier, name), getattr(shown, name)):
+            raise _cannot_continue(f"{name} must be the same as in that version's job: {getattr(shown, name)}")
+    return options.model_copy(update=inherited | {"restarts": 1})
+
+
+def _cannot_continue(reason: str) -> InvalidError:
+    return InvalidError(f"continue_from: {reason}.", "cannot_continue", field="continue_from")

@@ -1,0 +1,130 @@
+"""A request's JSON rows become `Rows`, or an error that names the row and the field."""
+
+import json
+from collections.abc import Callable, Sequence
+from itertools import chain
+from operator import getitem, itemgetter
+from typing import Any
+
+import numpy as np
+
+from pricefit.errors import InvalidError, did_you_mean, quoted
+from pricefit.model.fields import UNSEEN, Field, Fields, Floats, Integers, Rows, Strangers
+from pricefit.schemas.datasets import Cell
+from pricefit.tables.cells import name_key
+
+Instance = dict[str, Any]
+PLAIN_NUMBERS = {int, float}
+
+
+class InstanceReader:
+    """Rows that use the table's own names, JSON numbers and known levels cost no Python call a cell."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.numeric, self.categorical = fields.numeric, fields.categorical
+        self._features = [field.name for field in fields.features]
+        self._known = frozenset(self._features + fields.unused)
+        self._spellings = {name_key(name): name for name in self._known}
+        self._numbers_of, self._labels_of = _getter(self.numeric), _getter(self.categorical)
+        self._has_dates = any(field.reading.type == "date" for field in self.numeric)
+        self._exact_codes = [
+            {level: code for code, level in enumerate(field.levels) if field.counts[code]} for field in self.categorical
+        ]
+
+    def read(self, instances: Sequence[Any], first_row: int = 0) -> Rows:
+        """`first_row` is the number that messages give to the first instance."""
+        try:
+            numbers, labels = self._cells(instances)
+        except (KeyError, TypeError):
+            respelt: dict[tuple[str, ...], list[str]] = {}
+            numbers, labels = self._cells(
+                [self._renamed(each, row, respelt) for row, each in enumerate(instances, first_row)]
+            )
+        return Rows(self._numbers(numbers, len(instances), first_row), *self._codes(labels, len(instances), first_row))
+
+    def _cells(self, instances: Sequence[Instance]) -> tuple[list[Any], list[Any]]:
+        """The numeric and the categorical cells, row after row. Raises KeyError for any inexact name."""
+        numbers = list(chain.from_iterable(map(self._numbers_of, instances)))
+        labels = list(chain.from_iterable(map(self._labels_of, instances)))
+        has_extras = sum(map(len, instances)) > len(numbers) + len(labels)
+        if has_extras and not all(map(self._known.issuperset, instances)):
+            raise KeyError
+        return numbers, labels
+
+    def _renamed(self, instance: object, row: int, respelt: dict[tuple[str, ...], list[str]]) -> Instance:
+        if not isinstance(instance, dict):
+            raise InvalidError(
+                f"Row {row} must be an object of fields by name, such as {{{quoted(self._features[0])}: …}}.",
+                "invalid_row",
+                row=row,
+            )
+        given = tuple(instance)
+        if given not in respelt:
+            respelt[given] = self._table_names(given, row)
+        return dict(zip(respelt[given], instance.values(), strict=True))
+
+    def _table_names(self, given: tuple[str, ...], row: int) -> list[str]:
+        names: dict[str, None] = {}
+        for field in given:
+            name = self._spellings.get(name_key(field))
+            if name is None:
+                message = f"Row {row}: the table had no column {quoted(field)}. {did_you_mean(field, self._features)}"
+                raise InvalidError(message, "unknown_field", row=row, field=field)
+            if name in names:
+                raise InvalidError(f"Row {row} gives {quoted(name)} twice.", "duplicate_field", row=row, field=name)
+            names[name] = None
+        if absent := [name for name in self._features if name not in names]:
+            raise InvalidError(
+                f"Row {row} lacks {', '.join(map(quoted, absent[:10]))}{', …' * (len(absent) > 10)}. Send null "
+                'for an unknown value. For a shorter form, train with "features" set to the columns that it has.',
+                "missing_field",
+                row=row,
+                field=absent[0],
+            )
+        return list(names)
+
+    def _numbers(self, cells: list[Any], count: int, first_row: int) -> Floats:
+        width = len(self.numeric)
+        if self._has_dates or not PLAIN_NUMBERS.issuperset(map(type, cells)):
+            for j, field in enumerate(self.numeric):
+                if field.reading.type == "date" or not PLAIN_NUMBERS.issuperset(map(type, cells[j::width])):
+                    cells[j::width] = _read_column(field, cells[j::width], first_row)
+        return np.array(cells, float).reshape(count, width)  # None becomes NaN
+
+    def _codes(self, cells: list[Any], count: int, first_row: int) -> tuple[Integers, Strangers]:
+        width, strangers = len(self.categorical), Strangers()
+        try:
+            codes = list(map(getitem, self._exact_codes * count, cells))
+        except (KeyError, TypeError):
+            codes = [0] * len(cells)
+            for j, field in enumerate(self.categorical):
+                labels = _read_column(field, cells[j::width], first_row)
+                code_of = {label: field.code(label) for label in set(labels)}
+                codes[j::width] = map(code_of.__getitem__, labels)
+                if UNSEEN in code_of.values():
+                    strangers |= {(row, j): str(label) for row, label in enumerate(labels) if code_of[label] == UNSEEN}
+        return np.array(codes, np.intp).reshape(count, width), strangers
+
+
+def _read_column(field: Field, cells: list[Any], first_row: int) -> list[Cell]:
+    """Each cell as the table's own were read. A text that repeats is read once."""
+    values: list[Cell] = []
+    texts: dict[str, Cell] = {}
+    try:
+        for cell in cells:
+            if type(cell) is not str:
+                values.append(field.reading.read(cell))
+            else:
+                values.append(texts[cell] if cell in texts else texts.setdefault(cell, field.reading.read(cell)))
+    except ValueError as fault:
+        row, cell = first_row + len(values), cells[len(values)]
+        shown = quoted(cell if isinstance(cell, str) else json.dumps(cell))
+        message = f"Field {quoted(field.name)}, row {row}: {shown} {fault}."
+        raise InvalidError(message, "invalid_value", row=row, field=field.name, value=shown[1:-1]) from None
+    return values
+
+
+def _getter(fields: Sequence[Field]) -> Callable[[Instance], tuple[Any, ...]]:
+    """`itemgetter`, which gives a tuple only for two names or more."""
+    names = [field.name for field in fields]
+    return itemgetter(*names) if len(names) > 1 else lambda instance: tuple([instance[name] for name in names])
