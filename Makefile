@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: install demo test lint bench lock
+
+install: .venv/installed
+
+.venv/installed: requirements/dev.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-deps -r requirements/dev.txt -e .
+	touch $@
+
+demo: install
+	$(BIN)/pricefit demo
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.predict
+	$(BIN)/python -m benchmarks.upload
+	$(BIN)/python -m benchmarks.training
+
+lock: install
+	$(COMPILE) --group dev -o requirements/dev.txt
+	$(COMPILE) --constraint requirements/dev.txt -o requirements/cpu.txt
+	$(COMPILE) --constraint requirements/dev.txt --extra gpu -o requirements/gpu.txt

@@ -1,0 +1,58 @@
+"""What the benchmarks share. Run each from the project's root, as `python -m benchmarks.NAME`."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from tests.harness import Service
+
+PEERS = Path(__file__).parent / "peers"
+
+
+@contextmanager
+def service(**settings):
+    """A service on an empty store, with its trainer warm. Yields it and a folder for files."""
+    with tempfile.TemporaryDirectory() as folder, Service(Path(folder) / "store", **settings) as running:
+        running.train({"x": [1, 2, 4], "price": [2, 4, 8]}, kind="linear")
+        yield running, Path(folder)
+
+
+def numbers_table(path, rows, width, seed=0):
+    """Writes a CSV of `width` numbers, x0, x1, …, and a price that is linear in them, with noise."""
+    random = np.random.default_rng(seed)
+    x = random.normal(50, 10, (rows, width)).round(3)
+    price = (1_000 + x @ random.uniform(1, 10, width) + random.normal(0, 25, rows)).round(2)
+    pl.DataFrame(x, schema=[f"x{j}" for j in range(width)]).with_columns(price=price).write_csv(path)
+    return path
+
+
+def seconds(work, repeats=3):
+    """The best time of `work`, and what it last returned."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def peer_python(name):
+    """The Python of a peer's own environment, made on first use from `peers/NAME.txt`."""
+    environment, needs = PEERS.parent.parent / f".venv-{name}", PEERS / f"{name}.txt"
+    python, stamp = environment / "bin" / "python", environment / "installed.txt"
+    if not stamp.exists() or stamp.read_text() != needs.read_text():
+        subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", needs], check=True)
+        stamp.write_text(needs.read_text())
+    return python
+
+
+def report(work, ours, peer, theirs, unit="s"):
+    """Prints one comparison. Lower is better for seconds, and higher for any other unit."""
+    ratio = theirs / ours if unit == "s" else ours / theirs
+    print(f"{work}: pricefit {ours:,.4g} {unit}, {peer} {theirs:,.4g} {unit}: {ratio:,.2f}×", flush=True)
