@@ -36,32 +36,14 @@ def test_numbers_are_read_as_people_write_them(text, value):
     assert NUMBER.read(text) == value
 
 
-@pytest.mark.parametrize(
-    ("text", "value"), {"1.234,5": 1234.5, "1.234": 1234, "1,234": 1.234, "12.5": 12.5}.items()
-)
+@pytest.mark.parametrize(("text", "value"), {"1.234,5": 1234.5, "1.234": 1234, "1,234": 1.234, "12.5": 12.5}.items())
 def test_a_decimal_comma_settles_what_is_ambiguous(text, value):
     assert COMMA.read(text) == value
 
 
 @pytest.mark.parametrize(
     "value",
-    [
-        "big",
-        "1,5",
-        "1,23,4",
-        "3-4",
-        "5+",
-        "150k",
-        "90 m2",
-        "R1",
-        "inf",
-        "1e999",
-        "1_000",
-        [1],
-        {},
-        True,
-        10**400,
-    ],
+    ["big", "1,5", "1,23,4", "3-4", "5+", "150k", "90 m2", "R1", "inf", "1e999", "1_000", [1], {}, True, 10**400],
     ids=lambda value: str(value)[:9],
 )
 def test_what_is_not_one_number_is_refused(value):
@@ -86,9 +68,7 @@ def test_a_bare_number_among_percentages_must_be_a_fraction():
 
 
 def test_the_kinds_of_stray_that_the_table_had_stay_missing(read):
-    reading = read("mileage\n" + "".join(f"{n} kmpl\n" for n in range(20)) + "17.3 km/kg\n").reading(
-        "mileage"
-    )
+    reading = read("mileage\n" + "".join(f"{n} kmpl\n" for n in range(20)) + "17.3 km/kg\n").reading("mileage")
     saved = Reading.model_validate_json(reading.model_dump_json())
     assert (saved.read("26 km/kg"), saved.read("21.5 kmpl")) == (None, 21.5)
     with pytest.raises(ValueError, match="kmpl"):
@@ -98,14 +78,7 @@ def test_the_kinds_of_stray_that_the_table_had_stay_missing(read):
 @pytest.mark.parametrize(
     "value",
     [
-        *(
-            "2024-03-15",
-            "2024/3/15",
-            "20240315T000000",
-            20240315,
-            "2024-03-15T23:10:00.5+02:00",
-            "15/03/2024",
-        ),
+        *("2024-03-15", "2024/3/15", "20240315T000000", 20240315, "2024-03-15T23:10:00.5+02:00", "15/03/2024"),
         *("3/15/24 9:30 PM", "15.03.2024", "15-Mar-24", "Friday, March 15th, 2024", "15. März 2024"),
     ],
 )
@@ -154,7 +127,5 @@ def test_names_match_without_regard_to_case_or_spacing():
 
 
 def test_reading_cells_and_stored_tables_loads_no_parser():
-    code = (
-        "import sys, pricefit.tables.table; print({'polars', 'xlrd', 'python_calamine'} & set(sys.modules))"
-    )
+    code = "import sys, pricefit.tables.table; print({'polars', 'xlrd', 'python_calamine'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

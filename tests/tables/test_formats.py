@@ -121,11 +121,7 @@ def test_the_fullest_sheet_is_read_unless_another_is_named(read, xlsx):
 def test_a_workbooks_own_numbers_and_dates_ignore_the_locale(read, xlsx):
     rows = [["sold", "price", "pool"], [date(2024, 2, 1), 1.234, True], [date(2024, 3, 1), "1.234", False]]
     table = read(xlsx(Sales=rows), decimal=",", day_first=False)
-    assert table.cells == {
-        "sold": ["2024-02-01", "2024-03-01"],
-        "price": [1.234, 1234],
-        "pool": ["yes", "no"],
-    }
+    assert table.cells == {"sold": ["2024-02-01", "2024-03-01"], "price": [1.234, 1234], "pool": ["yes", "no"]}
 
 
 def test_json_rows_may_differ_in_their_keys(read, monkeypatch):
@@ -172,9 +168,7 @@ def test_a_refusal_names_its_cause(read, case):
         read(content, **options)
 
 
-@pytest.mark.parametrize(
-    "pack", [gzip.compress, lambda content: zipped({"a.csv": content})], ids=["gzip", "zip"]
-)
+@pytest.mark.parametrize("pack", [gzip.compress, lambda content: zipped({"a.csv": content})], ids=["gzip", "zip"])
 def test_the_size_limit_holds_once_unpacked(read, pack):
     with pytest.raises(TooLargeError, match="MAX_UPLOAD_BYTES"):
         read(pack(b"1,2\n" * 10_000), settings=Settings(max_upload_bytes=10_000))

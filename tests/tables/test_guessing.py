@@ -118,8 +118,7 @@ def test_the_name_and_the_values_decide_what_a_column_is(column, name, cells, ki
 
 def test_types_override_every_guess(read):
     table = read(
-        "id,zip,rank,code\n1,98178,1,5\n2,98125,2,5\n",
-        types=["ID:number", "zip:number", "rank:category", "code:id"],
+        "id,zip,rank,code\n1,98178,1,5\n2,98125,2,5\n", types=["ID:number", "zip:number", "rank:category", "code:id"]
     )
     assert table.types == ["number", "number", "category", "id"]
     assert table.levels("rank") == ["1", "2"]

@@ -51,9 +51,7 @@ def test_a_short_table_may_end_in_a_sum_by_chance(read):
     assert read("x,y\n1,2\n2,4\n3,6\n6,12\n").rows == 4
 
 
-@pytest.mark.parametrize(
-    ("first", "price"), [("Ash,900,POA", None), ("Ash,,", None), ("Ash,900", None), (",,5", 5)]
-)
+@pytest.mark.parametrize(("first", "price"), [("Ash,900,POA", None), ("Ash,,", None), ("Ash,900", None), (",,5", 5)])
 def test_an_incomplete_first_row_is_still_data(read, first, price):
     assert read(f"{HEADER}{first}\n{BODY}").cells["price"] == [price, *SALES["price"]]
 
@@ -106,7 +104,4 @@ def test_quoted_line_breaks_and_stray_quotes_survive_batching(read):
     names = ['5" pipe' if n == 250 else f"line {n}\nand, more" for n in range(300)]
     lines = (f'"{name}",{n}\n' if "\n" in name else f"{name},{n}\n" for n, name in enumerate(names[:251]))
     table = read("name,price\n" + "".join(lines))
-    assert table.cells == {
-        "name": [name.replace("\n", " ") for name in names[:251]],
-        "price": list(range(251)),
-    }
+    assert table.cells == {"name": [name.replace("\n", " ") for name in names[:251]], "price": list(range(251))}

@@ -40,13 +40,9 @@ def spellings(draw):
     def pick(*choices):
         return draw(st.sampled_from(choices))
 
-    marks = str.maketrans(
-        pick(*({",": g, ".": d} for g, d in [("", "."), ("", ","), ",.", ".,", "\u00a0,", "'."]))
-    )
+    marks = str.maketrans(pick(*({",": g, ".": d} for g, d in [("", "."), ("", ","), ",.", ".,", "\u00a0,", "'."])))
     money, negative = pick("{}", "${}", "{} €", "GBP {}"), pick("-{}", "({})")
-    dates = pick(
-        "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT10:30:00Z"
-    )
+    dates = pick("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%dT10:30:00Z")
     unit, missing = pick("", " sqft", "m²"), pick("", "NA", "n/a", "-")
 
     def spell(area, sold, sqft, price):
@@ -72,9 +68,7 @@ def spellings(draw):
     above=st.sampled_from([[], [["Sales report"], []]]),
     below=st.sampled_from([[], [["Total", "", "", "1"]], [[], ["Source: the county"]]]),
 )
-def test_delimited_text_reads_back_equal(
-    read, sales, spell, delimiter, line_end, quoting, encoding, above, below
-):
+def test_delimited_text_reads_back_equal(read, sales, spell, delimiter, line_end, quoting, encoding, above, below):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator=line_end, quoting=quoting)
     writer.writerows([*above, NAMES, *(spell(*sale) for sale in sales), *below])
@@ -105,26 +99,13 @@ def test_a_value_sent_for_a_price_is_read_as_its_cell_was(read, sales, spell):
 
 
 @seeded(40)
-@given(
-    st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=20), st.sampled_from(["{!r}", "{:.25e}", "${!r}"])
-)
+@given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=20), st.sampled_from(["{!r}", "{:.25e}", "${!r}"]))
 def test_floats_are_correctly_rounded(read, values, form):
     table = read("x,y\n" + "".join(f"{form.format(value)},0.5\n" for value in values))
     assert table.cells["x"] == values
 
 
-FRAGMENTS = [
-    *',,,;\t \n\n\n\r"[]{}:-.\0é',
-    "1",
-    "2.5",
-    "1,000",
-    "1e999",
-    "a",
-    "id",
-    "Total",
-    "1/2/24",
-    "\ufeff",
-]
+FRAGMENTS = [*',,,;\t \n\n\n\r"[]{}:-.\0é', "1", "2.5", "1,000", "1e999", "a", "id", "Total", "1/2/24", "\ufeff"]
 
 
 @seeded(300)

@@ -65,15 +65,11 @@ def test_monthly_exports_are_one_table(store):
     assert (table.levels("area"), table.levels("zip")) == (["Elm", "Oak", "Ash"], ["02134", "10001", "94107"])
     assert chunk.numbers[:, 0].tolist() == [10, 20, 30.5, 40]
     assert chunk.codes.T.tolist() == [[0, 1, 1, 2], [0, 1, 0, 2]]
-    assert table.column("price") == Column(
-        name="price", type="number", missing=0, mean=25.125, min=10, max=40
-    )
+    assert table.column("price") == Column(name="price", type="number", missing=0, mean=25.125, min=10, max=40)
 
 
 def test_a_small_month_takes_the_types_of_the_rest(store):
-    full = store(
-        "agent_id,grade,sold,price\n" + "".join(f"{n % 2},{'A3'[n % 2]},2024-01-05,{n}\n" for n in range(20))
-    )
+    full = store("agent_id,grade,sold,price\n" + "".join(f"{n % 2},{'A3'[n % 2]},2024-01-05,{n}\n" for n in range(20)))
     small = store("agent_id,grade,sold,price\n1,3,,POA\n5,4,,7\n")
     table = Table(small, full)
     chunk = next(table.chunks(["sold", "price"], ["agent_id", "grade"], size=3))

@@ -1,5 +1,6 @@
 """Carries a fit's progress to the catalogue, and a cancel back."""
 
+import threading
 import time
 from collections.abc import Sequence
 
@@ -17,6 +18,7 @@ class Reporter:
         self._points: list[Point] = []
         self._fields: dict[str, object] = {}
         self._due = time.monotonic() + INTERVAL
+        self._lock = threading.Lock()  # a pass over the table beats from several threads
 
     def note(self, **fields: object) -> None:
         self._fields |= fields
@@ -26,8 +28,9 @@ class Reporter:
         self._points += points
 
     def heartbeat(self) -> None:
-        if time.monotonic() >= self._due:
-            self.flush()
+        with self._lock:
+            if time.monotonic() >= self._due:
+                self.flush()
 
     def flush(self, **fields: object) -> None:
         self.jobs.report(self.attempt, self._points, **self._fields | fields)

@@ -14,6 +14,8 @@ from pricefit.tables.table import Chunk, Table
 
 Fingerprints = NDArray[np.uint64]
 
+BATCH_ROWS = 8_192
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -37,9 +39,10 @@ class Sales:
         names = [field.name for field in (*fields.numeric, *fields.categorical)]
         self._salts = np.array([*map(_salt, names), _salt("")], np.uint64)
 
-    def batches(self, size: int = 8192) -> Iterator[Batch]:
+    def batches(self, span: range | None = None) -> Iterator[Batch]:
+        """From the whole table, or from the rows of `span`."""
         numbers = [field.name for field in (*self._numeric, *self._numbered)]
-        for chunk in self.table.chunks(numbers, [field.name for field in self._labelled], size):
+        for chunk in self.table.chunks(numbers, [field.name for field in self._labelled], BATCH_ROWS, span):
             codes, strangers = self._codes(chunk)
             p, q = len(self.fields.numeric), len(self.fields.categorical)
             rows = Rows(chunk.numbers[:, :p], codes[:, :q], {at: s for at, s in strangers.items() if at[1] < q})

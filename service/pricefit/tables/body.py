@@ -82,8 +82,7 @@ class Body:
     @property
     def notes(self) -> list[Note]:
         return [
-            Note(code="rows_set_aside", message=f"Set aside {why.value}: {rows}.")
-            for why, rows in self._aside.items()
+            Note(code="rows_set_aside", message=f"Set aside {why.value}: {rows}.") for why, rows in self._aside.items()
         ]
 
     def _sift(self, frame: pl.DataFrame) -> pl.DataFrame:

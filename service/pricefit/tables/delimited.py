@@ -51,9 +51,7 @@ def as_utf8(upload: Upload) -> tuple[Path, list[Note]]:
     with upload.path.open("rb") as file:
         sample = file.read(16 * 2**20)
     given = upload.options.encoding
-    encoding = (
-        given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
-    )
+    encoding = given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
     if not encoding:
         raise unreadable("The file is not a table. Send delimited text, a workbook, Parquet or JSON.")
     if encoding in ("ascii", "utf-8") and sample.count(b"\r", 0, 2**20) <= sample.count(b"\n", 0, 2**20 + 1):
@@ -74,9 +72,7 @@ def _not_encoded_as(encoding: str, error: Exception) -> InvalidError:
     if isinstance(error, UnicodeDecodeError):
         near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
         place = f", near {quoted(near)}"
-    return unreadable(
-        f"The file cannot be read as {quoted(encoding)}{place}. Set encoding, such as to cp1252."
-    )
+    return unreadable(f"The file cannot be read as {quoted(encoding)}{place}. Set encoding, such as to cp1252.")
 
 
 def _delimiter(path: Path, upload: Upload) -> str:
@@ -190,7 +186,5 @@ class DelimitedText:
             first, _, rest = cell.partition("\n")
             counts = first.count(self.delimiter) + index, rest.partition("\n")[0].count(self.delimiter)
             if rest and min(counts) >= max(1, width - 1):
-                message = (
-                    f"Row {number}: the quote before {quoted(first.strip())} is never closed. Remove it."
-                )
+                message = f"Row {number}: the quote before {quoted(first.strip())} is never closed. Remove it."
                 raise unreadable(message, row=number)

@@ -97,9 +97,7 @@ class Evidence:
     @cached_property
     def day_first(self) -> bool | None:
         """The order that the cells show, such as by `31/01/2024`, or else the name."""
-        votes = tally(
-            (pair[1] is None, self.values[text]) for text, pair in self.days.items() if None in pair
-        )
+        votes = tally((pair[1] is None, self.values[text]) for text, pair in self.days.items() if None in pair)
         named = (order for order, pattern in _ORDER_IN_NAME.items() if pattern.search(self.brief.name))
         return commonest(votes) if votes else next(named, None)
 
@@ -147,15 +145,11 @@ class Convention:
     day_first_given: bool
 
 
-def find_convention(
-    columns: Sequence[Evidence], plain_floats: int, usual: Mark, options: ReadOptions
-) -> Convention:
+def find_convention(columns: Sequence[Evidence], plain_floats: int, usual: Mark, options: ReadOptions) -> Convention:
     """`plain_floats` counts the further columns that are known to have decimal points."""
     marks = Counter(column.decimal for column in columns if column.decimal)
     marks["."] += plain_floats
-    orders = Counter(
-        column.day_first for column in columns if column.looks_like_dates and column.day_first is not None
-    )
+    orders = Counter(column.day_first for column in columns if column.looks_like_dates and column.day_first is not None)
     shown = commonest(marks)
     return Convention(
         decimal=options.decimal or shown or usual,

@@ -38,10 +38,7 @@ def annotate(
     A cell that could not be read reaches it as text. `out` is UTF-8 with the mark that Excel looks for.
     Returns the notes on how the file was read.
     """
-    with (
-        TemporaryDirectory(dir=source.parent) as scratch,
-        out.open("w", encoding="utf-8-sig", newline="") as file,
-    ):
+    with TemporaryDirectory(dir=source.parent) as scratch, out.open("w", encoding="utf-8-sig", newline="") as file:
         original = TableFile.open(Upload(source, Path(scratch), options, settings))
         table = original.store(Path(scratch), like)
         names, writer, done = [column.name for column in table.columns], csv.writer(file), 0

@@ -99,9 +99,7 @@ _BOM = rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?"
 FORMATS = (
     Format("gzip", rb"\x1f\x8b", _open_gzip),
     Format("a workbook or zip", rb"PK(\x03\x04|\x05\x06)", _open_zip),
-    Format(
-        "an Excel workbook", rb"\xd0\xcf\x11\xe0|\x09[\x00\x02\x04\x08][\x04-\x10]\x00[\x00-\x07]", open_xls
-    ),
+    Format("an Excel workbook", rb"\xd0\xcf\x11\xe0|\x09[\x00\x02\x04\x08][\x04-\x10]\x00[\x00-\x07]", open_xls),
     Format("Parquet", rb"PAR1[\x00-\x08\x15-\x1f]", open_parquet),
     Format("JSON", _BOM + rb'(\s*(//|```).*\n)*[\s\0]*(\[[\s\0]*[\[\]{]|\{[\s\0]*["\'}])', open_json),
     Format("a document", _BOM + rb"(?i:\s*<(\?xml|!doctype|html|table)|%PDF-)", _refuse),

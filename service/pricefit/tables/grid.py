@@ -67,8 +67,7 @@ class Upload:
     def check_width(self, columns: int) -> None:
         if columns > (limit := self.settings.max_columns):
             raise TooLargeError(
-                f"The table has more than the limit of {limit:,} columns. "
-                "Remove some, or raise PRICEFIT_MAX_COLUMNS."
+                f"The table has more than the limit of {limit:,} columns. Remove some, or raise PRICEFIT_MAX_COLUMNS."
             )
 
 

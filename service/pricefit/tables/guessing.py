@@ -84,9 +84,7 @@ def _as_id(evidence: Evidence) -> Guess:
 def _as_category(evidence: Evidence) -> Reading:
     keys = set(map(level_key, evidence.labels))
     letters = {key for key in keys if len(key) == 1 and key.isalpha()}  # "F" beside "N" is not false
-    yes_no = (
-        keys <= YES_NO.keys() and bool(keys - {"0", "1"}) and (letters <= {"y", "n"} or letters == {"t", "f"})
-    )
+    yes_no = keys <= YES_NO.keys() and bool(keys - {"0", "1"}) and (letters <= {"y", "n"} or letters == {"t", "f"})
     return Reading(type="category", postcode=meaning.named_postcode(evidence.brief.name), yes_no=yes_no)
 
 
@@ -157,9 +155,7 @@ def _as_date(evidence: Evidence, convention: Convention) -> Guess:
         notes.append(_note(brief, "ambiguous_dates", fault, option=f"day_first={str(not day_first).lower()}"))
     serial = any(parse_serial(text) is not None for text in evidence.values)
     if serial:
-        notes.append(
-            _note(brief, "serial_dates", "holds a spreadsheet's day numbers, read as dates", "number")
-        )
+        notes.append(_note(brief, "serial_dates", "holds a spreadsheet's day numbers, read as dates", "number"))
     return Guess("date", Reading(type="date", day_first=day_first, serial=serial), tuple(notes), unsure)
 
 

@@ -100,9 +100,7 @@ def _split_top(head: list[Row], header_row: int | None, notes: list[Note]) -> tu
     """The header, which is empty if there is none, and the number of rows above the data."""
     if header_row is not None:
         if header_row > len(head):
-            raise InvalidError(
-                f"header_row must be within the file's first {min(len(head), HEAD_ROWS)} rows."
-            )
+            raise InvalidError(f"header_row must be within the file's first {min(len(head), HEAD_ROWS)} rows.")
         return head[header_row - 1] if header_row else [], header_row
     top = _Top(head)
     at = top.header()

@@ -12,9 +12,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+|\d+|#")
 _POSTCODE = re.compile(
     r"\b(zip ?(codes?|5)?|post(al)? ?codes?|pin ?code|plz|postleitzahl|code postal|c[oó]digo postal|cep)$"
 )
-_DATE = re.compile(
-    r"(?<!to )\b(date|datum|fecha|timestamp)\b|(sale|sold|list|closing)date$|\b(sold|listed) on$"
-)
+_DATE = re.compile(r"(?<!to )\b(date|datum|fecha|timestamp)\b|(sale|sold|list|closing)date$|\b(sold|listed) on$")
 _THING = "listing|property|parcel|sale|transaction|order|invoice|item|product|record|row|case|stock|ad|mls"
 _KEY = re.compile(rf"\b(id|uuid|guid|pid|vin|sku|mls|identifier|({_THING}) ?id)$|^id \w+$")
 _NUMBERING = re.compile(

@@ -18,8 +18,7 @@ def open_parquet(upload: Upload) -> Grid:
     skipped = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]
     names = [name for name in schema if name not in skipped]
     table = table.select(
-        _simple(pl.nth(schema.names().index(name)), schema[name]).alias(str(index))
-        for index, name in enumerate(names)
+        _simple(pl.nth(schema.names().index(name)), schema[name]).alias(str(index)) for index, name in enumerate(names)
     )
 
     def frames(skip: int, width: int, plain: PlainTypes) -> Iterator[pl.DataFrame]:
@@ -30,10 +29,7 @@ def open_parquet(upload: Upload) -> Grid:
 
     head = [spell_series(cells).fill_null("").to_list() for cells in table.head(HEAD_ROWS).collect()]
     notes = [
-        Note(
-            code="column_skipped",
-            message=f"Column {quoted(name)} was left out: its cells are not single values.",
-        )
+        Note(code="column_skipped", message=f"Column {quoted(name)} was left out: its cells are not single values.")
         for name in skipped
     ]
     return Grid([list(row) for row in zip(*head, strict=True)], frames, names, typed=True, notes=notes)

@@ -62,9 +62,7 @@ class JoinedColumn:
         self.stored = [part.columns[key] for part in parts]
         self.name = self.stored[0].summary.name
         self.notes: list[Note] = []
-        self._counts = [
-            part.rows - each.summary.missing for part, each in zip(parts, self.stored, strict=True)
-        ]
+        self._counts = [part.rows - each.summary.missing for part, each in zip(parts, self.stored, strict=True)]
         ranked = sorted(zip(self._counts, self.stored, strict=True), key=lambda pair: -pair[0])
         self._filled = [each for count, each in ranked if count] or self.stored[:1]
         self.reading = self._joint_reading()
@@ -147,9 +145,7 @@ class JoinedColumn:
         if lost and not are_few(lost, sum(self._counts)):
             raise self._mismatch(f"holds {self.reading.type}s in one table and text in another", "types")
         if lost:
-            message = (
-                f"Column {quoted(self.name)}: read as missing, not being {self.reading.type}s: {lost:,}."
-            )
+            message = f"Column {quoted(self.name)}: read as missing, not being {self.reading.type}s: {lost:,}."
             self.notes.append(Note(code="stray_cells", message=message, column=self.name))
 
     @cached_property
@@ -168,9 +164,7 @@ class JoinedColumn:
 
     def _mismatch(self, fault: str, option: str | None = None) -> InvalidError:
         advice = f"Upload the odd one again with the {option} option." if option else "Convert one of them."
-        return InvalidError(
-            f"Column {quoted(self.name)} {fault}. {advice}", "tables_differ", column=self.name
-        )
+        return InvalidError(f"Column {quoted(self.name)} {fault}. {advice}", "tables_differ", column=self.name)
 
 
 def _distinct_texts(part: Part, column: StoredColumn) -> tuple[Floats, list[str]]:

@@ -30,11 +30,7 @@ _SAMPLE_CELLS = 100_000  # shared among the columns that need a sample
 
 
 def read_table(
-    source: Path,
-    folder: Path,
-    options: ReadOptions,
-    settings: Settings,
-    like: Mapping[str, Reading] | None = None,
+    source: Path, folder: Path, options: ReadOptions, settings: Settings, like: Mapping[str, Reading] | None = None
 ) -> Table:
     """Stores the table in `source` in the empty `folder`, with working files beside `source`. Blocks.
 
@@ -102,9 +98,7 @@ class TableFile:
         size = min(5000, max(200, _SAMPLE_CELLS // max(1, len(slots))))
         evidence = {slot: Evidence(briefs[slot], draft.sample(slot, size), self.grid.typed) for slot in slots}
         floats = sum(dtype == pl.Float64 and not self.grid.typed for dtype in plain.values())
-        convention = find_convention(
-            [*evidence.values()], floats, self.grid.usual_decimal, self.upload.options
-        )
+        convention = find_convention([*evidence.values()], floats, self.grid.usual_decimal, self.upload.options)
         guesses = {slot: guess_column(each, convention) for slot, each in evidence.items()}
         amounts = {mark: Guess("number", Reading(type="number", decimal=mark)) for mark in get_args(Mark)}
         return [

@@ -8,6 +8,7 @@ A cell is a number, a count of days or a level's code, and NaN if missing. Nothi
 training reads at the speed of a copy.
 """
 
+import os
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -65,23 +66,23 @@ class CellFile:
         self.starts.append(self.starts[-1] + group.shape[1])
 
     def replace(self, group: int, slot: int, values: Floats) -> None:
-        self._seek(group, slot, self.starts[group])
+        self._file.seek(self._offset(group, slot, self.starts[group]))
         self._file.write(np.ascontiguousarray(values, CELL).data)
 
     def read(self, slots: Sequence[int], start: int, stop: int) -> Floats:
         """Rows `start` to `stop` of these slots, with shape (slots, rows)."""
         cells = np.empty((len(slots), stop - start), CELL)
+        self._file.flush()
         row = start
         while row < stop:
             group = bisect_right(self.starts, row) - 1
             end = min(stop, self.starts[group + 1])
             for slot, into in zip(slots, cells[:, row - start : end - start], strict=True):
-                self._seek(group, slot, row)
-                if self._file.readinto(into) != into.nbytes:  # type: ignore[attr-defined]
+                if os.preadv(self._file.fileno(), [into], self._offset(group, slot, row)) != into.nbytes:
                     raise EOFError(f"{self._file.name} is cut short.")
             row = end
         return cells
 
-    def _seek(self, group: int, slot: int, row: int) -> None:
+    def _offset(self, group: int, slot: int, row: int) -> int:
         first, end = self.starts[group : group + 2]
-        self._file.seek((first * self._slots + slot * (end - first) + row - first) * CELL.itemsize)
+        return (first * self._slots + slot * (end - first) + row - first) * CELL.itemsize

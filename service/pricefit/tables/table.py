@@ -51,13 +51,15 @@ class Table:
         return self._find(name).levels
 
     def chunks(
-        self, numeric: Sequence[str], categorical: Sequence[str], size: int = 16384
+        self, numeric: Sequence[str], categorical: Sequence[str], size: int = 16384, span: range | None = None
     ) -> Iterator[Chunk]:
-        """Every row in file order, `size` at a time; only the last chunk is shorter."""
+        """Every row, or those of `span`, in file order, `size` at a time; only the last chunk is shorter."""
         numbers, categories = list(map(self._find, numeric)), list(map(self._find, categorical))
-        for start in range(0, self.rows, size):
-            codes = np.fmax(self._cells(categories, start, start + size), -1).astype(np.int32)
-            yield Chunk(self._cells(numbers, start, start + size).T, codes.T)
+        span = range(self.rows) if span is None else span
+        for start in span[::size]:
+            stop = min(start + size, span.stop)
+            codes = np.fmax(self._cells(categories, start, stop), -1).astype(np.int32)
+            yield Chunk(self._cells(numbers, start, stop).T, codes.T)
 
     def page(self, offset: int, limit: int) -> list[dict[str, Cell]]:
         """Rows as JSON shows them."""
@@ -85,9 +87,7 @@ class Table:
         """Shape (columns, rows)."""
         blocks = []
         for index, first, end in self._spans(start, stop):
-            blocks.append(
-                self._parts[index].read([column.stored[index].slot for column in columns], first, end)
-            )
+            blocks.append(self._parts[index].read([column.stored[index].slot for column in columns], first, end))
             for column, values in zip(columns, blocks[-1], strict=True):
                 column.recode(index, values)
         return blocks[0] if len(blocks) == 1 else np.hstack(blocks)

@@ -74,8 +74,6 @@ def _open_sheet(sheets: Mapping[str, Sheet], upload: Upload) -> Grid:
     chosen, *others = [name for name, _ in (+filled).most_common()]
     notes = []
     if others:
-        message = (
-            f"Read the sheet {quoted(chosen)}, not {', '.join(map(quoted, others))}. Set sheet to choose."
-        )
+        message = f"Read the sheet {quoted(chosen)}, not {', '.join(map(quoted, others))}. Set sheet to choose."
         notes.append(Note(code="sheet", message=message))
     return Grid(texts[chosen].head(), texts[chosen].frames, typed=True, notes=notes)

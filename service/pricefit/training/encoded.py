@@ -8,10 +8,13 @@ import numpy as np
 
 from pricefit.model.design import Design
 from pricefit.model.fields import Flags, Floats, Rows
+from pricefit.model.forward import Layer
+from pricefit.model.predictor import Predictor
 from pricefit.training.reduction import Gram, Orthogonal, Reducer, is_well_conditioned
+from pricefit.training.shards import in_parallel
 from pricefit.training.split import Parts, Split
 from pricefit.training.summary import Summary
-from pricefit.training.survey import Survey
+from pricefit.training.survey import Shard, Survey
 
 CHEAP_QR = 5e8
 """Rows × width², up to which a QR takes no time worth saving."""
@@ -25,16 +28,24 @@ class Encoded:
     target: Floats
     """(n,): what is fitted, for each row."""
     heartbeat: Callable[[], None]
-    """Called between batches, so that a long pass can be cancelled."""
+    """Called between batches, from any thread, so that a long pass can be cancelled."""
 
     def summary(self, parts: Parts) -> Summary:
         return Summary.merged([self._summaries[part] for part in parts])
 
     def batches(self, parts: Parts) -> Iterator[tuple[Rows, Floats]]:
         """The rows of `parts` and their targets, in the table's order."""
-        wanted = self.split.rows_in(parts)
-        for rows, span in self._spans():
-            yield from _chosen(rows, self.target[span], wanted[span])
+        for shard in self.survey.shards:
+            yield from self._batches(parts, shard)
+
+    def outputs(self, layers: list[Layer], parts: Parts) -> Floats:
+        """What `layers` make of the rows of `parts`."""
+        predictor = Predictor(self.survey.fields, self.design, layers)
+
+        def of_shard(shard: Shard) -> list[Floats]:
+            return [predictor.outputs(rows) for rows, _ in self._batches(parts, shard)]
+
+        return np.vstack([outputs for shard in in_parallel(of_shard, self.survey.shards) for outputs in shard])
 
     @cached_property
     def _summaries(self) -> list[Summary]:
@@ -45,16 +56,25 @@ class Encoded:
         return self._reduce(Orthogonal)
 
     def _reduce(self, method: type[Reducer]) -> list[Summary]:
-        reducers = [method(self.design) for _ in self.split.everything]
-        for rows, span in self._spans():
-            for part, reducer in enumerate(reducers):
-                for chosen in _chosen(rows, self.target[span], self.split.parts[span] == part):
-                    reducer.add(*chosen)
-        return [reducer.summary() for reducer in reducers]
+        def of_shard(shard: Shard) -> list[Reducer]:
+            reducers = [method(self.design) for _ in self.split.everything]
+            for rows, span in self._spans(shard):
+                for part, reducer in enumerate(reducers):
+                    for chosen in _chosen(rows, self.target[span], self.split.parts[span] == part):
+                        reducer.add(*chosen)
+            return reducers
 
-    def _spans(self) -> Iterator[tuple[Rows, slice]]:
-        start = 0
-        for batch in self.survey.sales.batches():
+        by_part = zip(*in_parallel(of_shard, self.survey.shards), strict=True)
+        return [Summary.merged([reducer.summary() for reducer in reducers if reducer.count]) for reducers in by_part]
+
+    def _batches(self, parts: Parts, shard: Shard) -> Iterator[tuple[Rows, Floats]]:
+        for rows, span in self._spans(shard):
+            yield from _chosen(rows, self.target[span], self.split.rows_in(parts, span))
+
+    def _spans(self, shard: Shard) -> Iterator[tuple[Rows, slice]]:
+        """Each batch, and its place among the rows that have a target."""
+        start = shard.first
+        for batch in self.survey.sales.batches(shard.span):
             self.heartbeat()
             yield batch.rows, slice(start, start := start + len(batch.rows))
 

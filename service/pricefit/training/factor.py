@@ -27,7 +27,7 @@ class Factor:
 
     @cached_property
     def inverse(self) -> Floats:
-        inverse: Floats = linalg.solve_triangular(self.upper, np.eye(len(self.kept)))
+        inverse: Floats = linalg.lapack.dtrtri(self.upper)[0] if len(self.kept) else self.upper
         return inverse
 
 

@@ -139,7 +139,7 @@ class Problem:
         return examples
 
     def rows(self, parts: Parts, scaling: Scaling) -> Examples:
-        count = int(self.encoded.split.rows_in(parts).sum())
+        count = self.encoded.split.count(parts)
         examples, start = self._blank(_padded(count), count), 0
         for rows, target in self.encoded.batches(parts):
             span = slice(start, start := start + len(rows))

@@ -14,6 +14,8 @@ SMALLEST_EIGENVALUE = 1e-6
 
 
 class Reducer(Protocol):
+    count: int
+
     def __init__(self, design: Design) -> None: ...
 
     def add(self, rows: Rows, target: Floats) -> None: ...

@@ -50,7 +50,7 @@ class Run:
         self._order = order_for(examples, options.shuffle and bool(options.batch_size), options.seed)
         self._steps_per_epoch = -(-examples.count // (self.loop.batch_size or examples.count))
         self._measures = [self._measure(parts) for parts in measured]
-        self.measured_rows = [int(problem.encoded.split.rows_in(parts).sum()) for parts in measured]
+        self.measured_rows = [problem.encoded.split.count(parts) for parts in measured]
         self.steps = 0
 
     def start(self, layers: Sequence[Layer], rate: float) -> None:

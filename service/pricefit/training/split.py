@@ -1,6 +1,7 @@
 """Which rows are held out. Identical rows always fall on one side."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,20 +26,27 @@ class Split:
     parts: Integers
     held_out: int
 
+    @cached_property
+    def sizes(self) -> Integers:
+        return np.bincount(self.parts)
+
     @property
     def everything(self) -> Parts:
-        return tuple(range(int(self.parts.max()) + 1))
+        return tuple(range(len(self.sizes)))
+
+    def count(self, parts: Parts) -> int:
+        return int(self.sizes[list(parts)].sum())
 
     def without(self, part: int) -> Parts:
         return tuple(other for other in self.everything if other != part)
 
-    def rows_in(self, parts: Parts) -> Flags:
-        return np.isin(self.parts, parts, kind="table")
+    def rows_in(self, parts: Parts, span: slice = slice(None)) -> Flags:
+        return np.isin(self.everything, parts)[self.parts[span]]
 
     @property
     def share(self) -> float:
         """The fraction of the rows that one fit does not see."""
-        return round(float(np.mean(self.parts < self.held_out)) / max(self.held_out, 1), 4)
+        return round(float(self.sizes[: self.held_out].mean()) / len(self.parts), 4) if self.held_out else 0.0
 
 
 def split(survey: Survey, options: JobOptions) -> Split:
@@ -49,7 +57,7 @@ def split(survey: Survey, options: JobOptions) -> Split:
     chosen = options.validation is not None or options.split_by is not None
     if options.validation == 0:
         return whole
-    if not chosen and len(np.unique(lots[: 100 * SMALL_TABLE])) < TOO_SMALL_TO_SPLIT:
+    if not chosen and np.count_nonzero(np.diff(np.sort(lots))) + 1 < TOO_SMALL_TO_SPLIT:
         return whole
     if not chosen and count < SMALL_TABLE and options.kind != "mlp":
         return Split(np.unique(lots, return_inverse=True)[1] % FOLDS, held_out=FOLDS)

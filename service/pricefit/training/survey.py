@@ -1,18 +1,29 @@
 """A first look at the table: each field's range and levels, and each row's target and fingerprint."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
-from pricefit.model.fields import MISSING, Field, Fields, Floats, Integers, Rows
+from pricefit.model.fields import MISSING, Field, Fields, Floats, Rows
 from pricefit.model.sales import Fingerprints, Sales
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.cells import Reading
 from pricefit.tables.table import Table
+from pricefit.training.shards import in_parallel, shards_of
 
-MEDIAN_SAMPLE = 20_000
+MEDIAN_SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    span: range
+    """Rows of the table."""
+    first: int
+    """How many rows with a target come before it."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,7 @@ class Survey:
     target: Floats
     """(n,): the price or the class's code of each row that has one, in the table's order."""
     fingerprints: Fingerprints
+    shards: list[Shard]
 
     @property
     def fields(self) -> Fields:
@@ -28,20 +40,18 @@ class Survey:
 
 
 def survey(table: Table, options: JobOptions) -> Survey:
-    draft = Sales(table, _draft_fields(table, options))
-    tally = _Tally(draft.fields, stride=table.rows // MEDIAN_SAMPLE + 1)
-    targets, fingerprints = [], []
-    for batch in draft.batches():
-        tally.add(batch.rows)
-        targets.append(batch.target)
-        fingerprints.append(draft.fingerprints(batch))
-    target = np.concatenate(targets)
-    measured = {field.name: field for field in (*tally.numeric(), *tally.categorical())}
+    draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
+    tallies = in_parallel(partial(_Tally, draft), spans)
+    target = np.concatenate([each for tally in tallies for each in tally.targets])
+    measured = {field.name: field for field in (*_numeric(draft.fields, tallies), *_categorical(draft.fields, tallies))}
     features = [measured[field.name] for field in draft.fields.features]
     if all(field.missing == len(target) for field in features):
         raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
     fields = Fields(features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused)
-    return Survey(Sales(table, fields), target, np.concatenate(fingerprints))
+    fingerprints = np.concatenate([each for tally in tallies for each in tally.fingerprints])
+    sizes = [sum(map(len, tally.targets)) for tally in tallies]
+    shards = [Shard(span, first) for span, first in zip(spans, accumulate(sizes, initial=0), strict=False)]
+    return Survey(Sales(table, fields), target, fingerprints, shards)
 
 
 def _draft_fields(table: Table, options: JobOptions) -> Fields:
@@ -65,7 +75,9 @@ def _draft_fields(table: Table, options: JobOptions) -> Fields:
 def _measured(target: Field, values: Floats) -> Field:
     if target.is_category:
         return _changed(target, counts=np.bincount(values.astype(int), minlength=len(target.levels)).tolist())
-    return _changed(target, low=values.min(), high=values.max(), median=np.median(values))
+    return _changed(
+        target, low=values.min(), high=values.max(), median=np.median(values[:: len(values) // MEDIAN_SAMPLE + 1])
+    )
 
 
 def _changed(field: Field, **changes: object) -> Field:
@@ -73,39 +85,44 @@ def _changed(field: Field, **changes: object) -> Field:
 
 
 class _Tally:
-    """Running extremes and counts, and every `stride`th row for the medians."""
+    """One shard's targets and fingerprints, its fields' extremes and counts, and a sample for the medians."""
 
-    def __init__(self, fields: Fields, stride: int) -> None:
-        self.fields, self.stride = fields, stride
-        self.low = np.full(len(fields.numeric), np.inf)
-        self.high = np.full(len(fields.numeric), -np.inf)
-        self.gaps = np.zeros(len(fields.numeric), int)
-        self.sample: list[Floats] = []
-        self.counts: list[Integers] = [np.zeros(len(field.levels) + 1, int) for field in fields.categorical]
+    def __init__(self, sales: Sales, span: range) -> None:
+        width, stride = len(sales.fields.numeric), sales.table.rows // MEDIAN_SAMPLE + 1
+        self.low, self.high, self.gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, int)
+        self.counts = [np.zeros(len(field.levels) + 1, int) for field in sales.fields.categorical]
+        self.targets, self.fingerprints, self.samples = [], [], []
+        for batch in sales.batches(span):
+            self._count(batch.rows)
+            self.targets.append(batch.target)
+            self.fingerprints.append(sales.fingerprints(batch))
+            self.samples.append(batch.rows.numbers[::stride].copy())
 
-    def add(self, rows: Rows) -> None:
+    def _count(self, rows: Rows) -> None:
         low = rows.numbers.min(axis=0)
-        if (gapped := np.isnan(low)).any():
-            self.gaps[gapped] += np.isnan(rows.numbers[:, gapped]).sum(axis=0)
+        if np.isnan(low).any():
+            self.gaps += np.isnan(rows.numbers).sum(axis=0)
             low = np.fmin.reduce(rows.numbers)
-        self.low = np.fmin(self.low, low)
-        self.high = np.fmax(self.high, np.fmax.reduce(rows.numbers))
-        self.sample.append(rows.numbers[:: self.stride].copy())
+        self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, np.fmax.reduce(rows.numbers))
         for counts, codes in zip(self.counts, rows.codes.T, strict=True):
             counts += np.bincount(codes - MISSING, minlength=len(counts))
 
-    def numeric(self) -> list[Field]:
-        sample = np.sort(np.vstack(self.sample).T)  # NaN sorts last
-        low, high = np.nan_to_num([self.low, self.high], posinf=0, neginf=0)
-        middles = (np.isfinite(sample).sum(axis=1) - 1) // 2
-        medians = np.fmax(sample[np.arange(len(sample)), middles], low)
-        return [
-            _changed(field, missing=int(self.gaps[j]), low=low[j], high=high[j], median=medians[j])
-            for j, field in enumerate(self.fields.numeric)
-        ]
 
-    def categorical(self) -> list[Field]:
-        return [
-            _changed(field, missing=int(counts[0]), counts=counts[1:].tolist())
-            for field, counts in zip(self.fields.categorical, self.counts, strict=True)
-        ]
+def _numeric(fields: Fields, tallies: list[_Tally]) -> list[Field]:
+    low = np.nan_to_num(np.fmin.reduce([tally.low for tally in tallies]))
+    high = np.nan_to_num(np.fmax.reduce([tally.high for tally in tallies]))
+    gaps = np.sum([tally.gaps for tally in tallies], axis=0)
+    sample = np.sort(np.hstack([sample.T for tally in tallies for sample in tally.samples]))  # NaN sorts last
+    medians = np.fmax(sample[np.arange(len(sample)), (np.isfinite(sample).sum(axis=1) - 1) // 2], low)
+    return [
+        _changed(field, missing=int(gaps[j]), low=low[j], high=high[j], median=medians[j])
+        for j, field in enumerate(fields.numeric)
+    ]
+
+
+def _categorical(fields: Fields, tallies: list[_Tally]) -> list[Field]:
+    totals = (np.sum(counts, axis=0).tolist() for counts in zip(*(tally.counts for tally in tallies), strict=True))
+    return [
+        _changed(field, missing=counts[0], counts=counts[1:])
+        for field, counts in zip(fields.categorical, totals, strict=True)
+    ]

@@ -6,12 +6,12 @@ honest predictions for it. A network is too dear to fit twice: its one set of we
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from pricefit.model.fields import Floats, Integers
 from pricefit.model.forward import Layer
-from pricefit.model.predictor import Predictor
 from pricefit.schemas.common import Note
 from pricefit.training.loop import TRACED_WEIGHTS
 from pricefit.training.problem import Problem
@@ -28,7 +28,7 @@ class Task:
     """Of a single layer's bias and kernel, flattened. Empty if the weights have no names."""
     progress: Progress
 
-    @property
+    @cached_property
     def held_out(self) -> Integers:
         """The positions of the held-out rows, part by part."""
         parts = self.served.encoded.split.parts
@@ -36,11 +36,9 @@ class Task:
 
     def held_out_outputs(self, probes: Sequence[list[Layer]]) -> Floats:
         """(held-out rows, outputs), each from the probe that did not see it."""
-        outputs: list[Floats] = [np.empty((0, self.served.outputs))]
-        for part, (problem, layers) in enumerate(zip(self.probes, probes, strict=True)):
-            predictor = Predictor(problem.encoded.survey.fields, problem.encoded.design, layers)
-            outputs += [predictor.outputs(rows) for rows, _ in problem.encoded.batches((part,))]
-        return np.vstack(outputs)
+        pairs = enumerate(zip(self.probes, probes, strict=True))
+        outputs = [problem.encoded.outputs(layers, (part,)) for part, (problem, layers) in pairs]
+        return np.vstack([np.empty((0, self.served.outputs)), *outputs])
 
     def weights(self, layer: Layer) -> dict[str, float] | None:
         """As the history shows them."""
