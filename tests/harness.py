@@ -117,7 +117,7 @@ class Service:
         content = to_csv(table) if isinstance(table, dict) else table
         return ok(self.http.post("/datasets", files={"file": ("sales.csv", content)}, params=options), 201)
 
-    def request(self, table, target="price", wait=0, **options):
+    def request(self, table, /, target="price", wait=0, **options):
         """The reply to a job on a table, or on an uploaded one. Each job has a model of its own unless told."""
         dataset = table if isinstance(table, dict) and "notes" in table else self.upload(table)
         job = {"dataset": dataset["id"], "target": target, "model": uuid.uuid4().hex[:12]} | options

@@ -1,16 +1,14 @@
 """/datasets"""
 
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
-from pricefit.api.service import Paging, Service, TheService
-from pricefit.api.uploads import FILE_BODY, receive_file
+from pricefit.api.service import Paging, TheService
+from pricefit.api.uploads import FILE_BODY, Uploaded
 from pricefit.schemas.datasets import Dataset, DatasetRows, Datasets, ReadOptions
 from pricefit.tables.table import Table
 
@@ -18,15 +16,18 @@ router = APIRouter(prefix="/datasets", tags=["Datasets"], route_class=StrictRout
 
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY, responses=replies(413))
-async def upload_dataset(request: Request, options: Annotated[ReadOptions, Query()], service: TheService) -> Dataset:
+def upload_dataset(upload: Uploaded, options: Annotated[ReadOptions, Query()], service: TheService) -> Dataset:
     """Stores a table. Its format comes from its content; `notes` lists every guess, and the options override them."""
-    scratch = service.store.scratch()
-    try:
-        source = Path(scratch.name) / "upload"
-        name = await receive_file(request, source, service.settings)
-        return await run_in_threadpool(_store_table, service, source, name, options)
-    finally:
-        await run_in_threadpool(scratch.cleanup)
+    from pricefit.tables.reading import read_table  # a process that only prices never loads the file readers
+
+    draft = upload.path.with_name("table")
+    draft.mkdir()
+    table = read_table(upload.path, draft, options, service.settings)
+    now = datetime.now(UTC)
+    dataset = Dataset(
+        id="", name=upload.name, created_at=now, rows=table.rows, columns=table.columns, notes=table.notes
+    )
+    return service.store.datasets.add(draft, dataset)
 
 
 @router.get("")
@@ -51,15 +52,3 @@ def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
 def delete_dataset(id: str, service: TheService) -> None:
     """Refused while a job needs the table. Models that were trained on it keep working."""
     service.store.datasets.delete(id)
-
-
-def _store_table(service: Service, source: Path, name: str, options: ReadOptions) -> Dataset:
-    from pricefit.tables.reading import read_table  # a process that only prices never loads the file readers
-
-    draft = source.with_name("table")
-    draft.mkdir()
-    table = read_table(source, draft, options, service.settings)
-    dataset = Dataset(
-        id="", name=name, created_at=datetime.now(UTC), rows=table.rows, columns=table.columns, notes=table.notes
-    )
-    return service.store.datasets.add(draft, dataset)

@@ -1,10 +1,12 @@
 """/predict"""
 
+import json
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -12,13 +14,15 @@ from pricefit.api.access import PUBLIC
 from pricefit.api.bodies import StrictRoute, parse_json, read_body
 from pricefit.api.failures import failure, invalid, replies
 from pricefit.api.service import Service, TheService
+from pricefit.api.uploads import FILE_BODY, Uploaded
 from pricefit.errors import ForbiddenError
-from pricefit.schemas.predictions import Predictions, PredictRequest
+from pricefit.schemas.predictions import FileOptions, Predictions, PredictRequest
 from pricefit.serving.pricer import Pricer
 
 router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
 
 PUBLIC_ROWS = 1_000
+MAX_HEADER_BYTES = 3_000
 INLINE_ROWS = 100
 """A larger batch is priced in a thread, so that it holds up no other request."""
 
@@ -41,6 +45,26 @@ async def predict(request: PredictRequest, service: TheService, is_public: IsPub
     is_small = len(request.instances) <= INLINE_ROWS
     body = _reply(pricer, request) if is_small else await run_in_threadpool(_reply, pricer, request)
     return Response(body, media_type="application/json")
+
+
+@router.post(
+    "/predict/file",
+    response_class=Response,
+    openapi_extra=FILE_BODY,
+    responses={200: {"content": {"text/csv": {"example": "sqft,predicted,low,high,warnings"}}}} | replies(404, 413),
+)
+def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()], service: TheService) -> Response:
+    """Takes any file that `/datasets` takes, and returns its rows as CSV with prices added.
+
+    The header `Pricefit-Notes` lists, as JSON, the first guesses that were made in reading it.
+    """
+    from pricefit.serving.files import price_file  # a process that only prices JSON never loads the file readers
+
+    pricer, out = service.registry.load(options.model, options.version), upload.path.with_name("priced")
+    notes = [note.model_dump() for note in price_file(pricer, upload.path, out, options, service.settings)]
+    while len(header := json.dumps(notes)) > MAX_HEADER_BYTES:
+        notes.pop()
+    return FileResponse(out, headers={"Pricefit-Notes": header}, media_type="text/csv", filename="priced.csv")
 
 
 def _reply(pricer: Pricer, request: PredictRequest) -> bytes:

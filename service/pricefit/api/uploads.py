@@ -1,14 +1,17 @@
 """Streams an uploaded file to disk, whether it is the body itself or a multipart form's `file`."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
-from fastapi import Request
+from fastapi import Depends, Request
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from pricefit.api.bodies import pieces
+from pricefit.api.service import TheService
 from pricefit.errors import InvalidError, quoted
 from pricefit.settings import Settings
 
@@ -22,11 +25,31 @@ FILE_BODY: dict[str, Any] = {
         },
     }
 }
-"""The OpenAPI entry of a route that calls `receive_file`."""
+"""The OpenAPI entry of a route that takes an `Uploaded`."""
 
 
-async def receive_file(request: Request, path: Path, settings: Settings) -> str:
-    """Returns the name that the user's file had. It is only ever shown, never used as a path."""
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    """In a folder of its own, which lasts until the reply has been sent."""
+    name: str
+    """What the user's file was called. It is only ever shown, never used as a path."""
+
+
+def _scratch(service: TheService) -> Iterator[Path]:
+    with service.store.scratch() as folder:
+        yield Path(folder)
+
+
+async def _upload(request: Request, service: TheService, scratch: Annotated[Path, Depends(_scratch)]) -> Upload:
+    path = scratch / "upload"
+    return Upload(path, await _receive(request, path, service.settings))
+
+
+Uploaded = Annotated[Upload, Depends(_upload)]
+
+
+async def _receive(request: Request, path: Path, settings: Settings) -> str:
     body = pieces(request.scope, request.receive, settings.max_upload_bytes, "PRICEFIT_MAX_UPLOAD_BYTES")
     kind, options = parse_options_header(request.headers.get("content-type"))
     with path.open("wb") as file:

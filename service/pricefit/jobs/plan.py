@@ -1,6 +1,8 @@
 """Checks a job's options against its table and fills in what was left to us, before it joins the queue."""
 
-from pricefit.errors import InvalidError, quoted
+import re
+
+from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.classes import classes_of
 from pricefit.schemas.datasets import Column
 from pricefit.schemas.jobs import INTERCEPT, JobOptions, Kind
@@ -25,6 +27,7 @@ def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
     for is_fault, message in _contradictions(options, planned, settings):
         if is_fault:
             raise InvalidError(message, "conflicting_options")
+    _check_weight_names(planned)
     return planned
 
 
@@ -43,7 +46,9 @@ def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> Kind:
     if type == "category" or options.kind == "logistic":
         classes_of(table, target.name)
         return "mlp" if options.kind == "mlp" else "logistic"
-    return options.kind
+    # These speak of the table's own columns and units, which `auto` does not keep.
+    is_textbook = options.scaling == "none" or isinstance(options.initial_weights, dict) or not options.intercept
+    return "linear" if options.kind == "auto" and is_textbook else options.kind
 
 
 def _features(options: JobOptions, table: Table, target: Column) -> list[str]:
@@ -131,6 +136,16 @@ def _contradictions(asked: JobOptions, planned: JobOptions, settings: Settings) 
             "patience watches the held-out rows, but validation is 0.",
         ),
     ]
+
+
+def _check_weight_names(options: JobOptions) -> None:
+    """Each must at least name a feature. Only the trainer knows which levels get a weight."""
+    known = [INTERCEPT, *(options.features or [])]
+    pattern = re.compile(rf"(.*:)?({'|'.join(re.escape(name_key(name)) for name in known)})(=.*)?", re.DOTALL)
+    for name in options.initial_weights if isinstance(options.initial_weights, dict) else ():
+        if not pattern.fullmatch(name_key(name)[:1000]):
+            message = f"initial_weights: the model has no weight {quoted(name)}. {did_you_mean(name, known)}"
+            raise InvalidError(message, "unknown_weight", field="initial_weights")
 
 
 def _bad_column(column: Column, fault: str) -> InvalidError:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, SkipValidation, WithJsonSchema
 
 from pricefit.schemas.common import ModelName, Note, Reply, Request, VersionNumber, optional
+from pricefit.schemas.datasets import ReadOptions
 
 # A row is checked against its model's own fields, so Pydantic need not copy it first.
 Instance = Annotated[
@@ -19,6 +20,11 @@ class PredictRequest(Request):
     instances: list[Instance] = Field(min_length=1, description="Rows, each by field name.")
     model: ModelName = "default"
     version: VersionNumber | Literal["live"] | None = Field(None, description="Default: the live one.")
+
+
+class FileOptions(ReadOptions):
+    model: ModelName = "default"
+    version: VersionNumber | None = Field(None, description="Default: the live one.")
 
 
 class Prediction(Reply):

@@ -30,7 +30,7 @@ def interpret(task: Task, fit: Fit) -> tuple[list[Coefficient], list[Note]]:
     errors, freedom, notes = np.full(len(values), np.nan), np.inf, []
     if not (problem.ridge.any() or problem.lasso.any()):
         notes = _redundancy_notes(problem, task.names[problem.outputs :: problem.outputs])
-        curvatures = _curvatures(problem, layer) if problem.classes else []
+        curvatures = _curvatures(problem, fit.optimum or layer) if problem.classes else []
         if any(linalg.eigvalsh(curvature).min(initial=1) < FLAT for curvature in curvatures):
             notes.append(_SEPARABLE)
         elif fit.is_optimal and problem.outputs == 1 and not np.delete(layer.kernel, problem.factor.kept).any():

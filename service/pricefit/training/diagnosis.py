@@ -7,7 +7,7 @@ from functools import cached_property
 from pricefit.errors import InvalidError
 from pricefit.schemas.common import Note
 from pricefit.training.descent import Ending
-from pricefit.training.direct import solve
+from pricefit.training.direct import Solution, solve
 from pricefit.training.run import Run
 from pricefit.training.starts import default_rate
 
@@ -22,6 +22,8 @@ class Diagnosis:
     run: Run
 
     def has_diverged(self, start: float, end: float) -> bool:
+        if self.run.problem.options.continue_from:  # momentum may still be swinging about the optimum
+            start = max(start, self._scale)
         return not end <= 1.2 * start + 0.01 * self._scale
 
     def distance(self, loss: float) -> float:
@@ -65,9 +67,12 @@ class Diagnosis:
         return "Run more epochs." if options.epochs else "Try another optimizer, or a larger batch_size."
 
     @cached_property
+    def solution(self) -> Solution:
+        return solve(self.run.problem)
+
+    @cached_property
     def _optimum(self) -> float:
-        solution = solve(self.run.problem)
-        return solution.loss + self.run.problem.penalty(solution.layer)
+        return self.solution.loss + self.run.problem.penalty(self.solution.layer)
 
     @cached_property
     def _scale(self) -> float:

@@ -40,7 +40,7 @@ def fit_directly(task: Task) -> Fit:
     )
     task.progress.record([start, end])
     task.progress.note(devices=solution.devices, epoch=1, epochs=1, loss=end.loss, validation_loss=end.validation_loss)
-    return Fit([solution.layer], outputs)
+    return Fit([solution.layer], outputs, solution.layer)
 
 
 def _held_out_loss(task: Task, outputs: Floats) -> float | None:

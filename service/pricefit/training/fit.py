@@ -54,6 +54,7 @@ class _Fitting:
         return Fit(
             self.served.layers(),
             self.task.held_out_outputs([run.layers() for run in probes]),
+            None if self.task.served.is_network else self.diagnosis.solution.layer,
             self.diagnosis.is_optimal(ending.kept.loss[0]),
             [run.snapshot() for run in self.runs],
             self.diagnosis.shortfall(ending, self.rate),

@@ -26,6 +26,7 @@ class Task:
     """Probe i leaves out part i."""
     names: list[str]
     """Of a single layer's bias and kernel, flattened. Empty if the weights have no names."""
+    notes: list[Note]
     progress: Progress
 
     @cached_property
@@ -58,6 +59,8 @@ class Fit:
     layers: list[Layer]
     """The served weights, in original units."""
     held_out_outputs: Floats
+    optimum: Layer | None
+    """Where the served weights would end if training went on for ever. Unknown for a network."""
     is_optimal: bool = True
     snapshots: list[Snapshot] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)

@@ -10,21 +10,16 @@ from pricefit.model.metrics import measure
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import digest_of
 from pricefit.model.saved import Manifest, Memory, SavedVersion, arrays_of
-from pricefit.schemas.common import Note
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Feature, Findings
 from pricefit.tables.table import Table
 from pricefit.training import checkpoint
-from pricefit.training.coefficients import interpret, weight_names
+from pricefit.training.coefficients import interpret
 from pricefit.training.direct import fit_directly
-from pricefit.training.encoded import Encoded
 from pricefit.training.fit import fit_by_descent
-from pricefit.training.problem import Problem
+from pricefit.training.posing import pose
 from pricefit.training.progress import Progress
 from pricefit.training.runtime import choose_device
-from pricefit.training.slots import lay_out
-from pricefit.training.split import split
-from pricefit.training.survey import survey
 from pricefit.training.task import Fit, Task
 
 
@@ -42,7 +37,7 @@ def train(assignment: Assignment, progress: Progress) -> Findings:
     options = assignment.options
     # A diverging run overflows, and is diagnosed from its loss.
     with tf.device(choose_device(options.device)), np.errstate(over="ignore", invalid="ignore"):
-        task, notes = pose(assignment.table, options, progress)
+        task = pose(assignment.table, options, progress)
         if options.optimizer == "direct":
             fit = fit_directly(task)
         else:
@@ -61,26 +56,8 @@ def train(assignment: Assignment, progress: Progress) -> Findings:
         example=fields.example,
         coefficients=coefficients,
         metrics=measure(memory.actual, memory.predicted),
-        warnings=[*fit.warnings, *notes, *doubts],
+        warnings=[*fit.warnings, *task.notes, *doubts],
     )
-
-
-def pose(table: Table, options: JobOptions, progress: Progress) -> tuple[Task, list[Note]]:
-    surveyed = survey(table, options)
-    parts, fields, rows = split(surveyed, options), surveyed.fields, len(surveyed.target)
-    options = options.model_copy(update={"validation": options.validation or parts.share})
-    progress.note(options=options, loss_name="cross_entropy" if fields.classes else "mse")
-    layout = lay_out(fields, rows)
-    encoded = Encoded(surveyed, parts, layout.design, surveyed.target, progress.heartbeat)
-    probes = [Problem(encoded, parts.without(part), options) for part in range(parts.held_out)]
-    served = probes[0] if options.kind == "mlp" and probes else Problem(encoded, parts.everything, options)
-    names = [] if options.kind == "mlp" else weight_names(layout.names, fields.classes)
-    return Task(served, probes, names, progress), [*_left_out(table.rows - rows, options.target), *layout.notes]
-
-
-def _left_out(count: int, target: str) -> list[Note]:
-    message = f"Rows with no target were left out: {count:,}."
-    return [Note(code="missing_target", message=message, column=target)] if count else []
 
 
 def _resumption(continued: SavedVersion | None) -> checkpoint.Resumption | None:

@@ -1,0 +1,96 @@
+import gzip
+import re
+
+import pytest
+from pytest import approx
+from tests.harness import Service, ok
+from tests.sales import HOME, HOME_PRICE, homes
+
+API_KEY, PREDICT_KEY, SHOP = "the-api-key", "the-predict-key", "https://shop.example"
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    limits = {"max_upload_bytes": 50_000, "max_predict_bytes": 100_000, "max_columns": 5}
+    keys = {"api_key": API_KEY, "predict_key": PREDICT_KEY, "cors_origins": f"https://other.example, {SHOP}/"}
+    with Service(tmp_path_factory.mktemp("store"), **keys, **limits) as running:
+        for _ in range(2):
+            running.train(homes(), kind="linear", model="default")
+        yield running
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "rebound.example"},
+        {"Host": "localhost.rebound.example:8000"},
+        {"Origin": SHOP},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"X-Forwarded-For": "203.0.113.9"},
+    ],
+    ids=str,
+)
+def test_with_no_key_other_machines_and_pages_are_refused(service, headers):
+    assert ok(service.http.get("/datasets", headers=headers), 403)["code"] == "forbidden"
+    assert service.http.post("/predict", headers=headers).status_code == 403
+
+
+def test_with_no_key_this_machine_and_its_own_pages_are_served(service):
+    for headers in ({"Origin": service.url}, {"Host": "localhost:9"}, {"Host": "[::1]:9"}):
+        assert service.http.get("/datasets", headers=headers).status_code == 200
+
+
+def test_every_route_needs_the_right_key(guarded):
+    routes = [(method, path) for path, methods in guarded.get("/openapi.json")["paths"].items() for method in methods]
+    assert len(routes) > 20
+    for key, refusal in [(None, 401), ("wrong", 401), (PREDICT_KEY, 403)]:
+        with guarded.client(key) as http:
+            for method, path in routes:
+                status = http.request(method, re.sub(r"{\w+}", "1", path)).status_code
+                is_public = key == PREDICT_KEY and path in ("/predict", "/models/{name}/schema")
+                if is_public or path in ("/healthz", "/readyz"):
+                    assert status not in (401, 403), path
+                else:
+                    assert status == refusal, path
+
+
+def test_the_predict_key_prices_a_thousand_rows_with_the_live_version(guarded):
+    with guarded.client(PREDICT_KEY) as http:
+        reply = http.post("/predict", json={"instances": [HOME] * 1000, "version": 2})
+        assert ok(reply)["predictions"][-1]["value"] == approx(HOME_PRICE)
+        assert http.post("/predict", json={"instances": [HOME] * 1001}).status_code == 403
+        assert http.post("/predict", json={"instances": [HOME], "version": 1}).status_code == 403
+
+
+def test_only_listed_pages_may_read_prices(guarded):
+    asks = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization, content-type"}
+
+    def allowed(method, path, origin):
+        with guarded.client() as page:
+            return page.request(method, path, headers={"Origin": origin, **asks}).headers.get(
+                "access-control-allow-origin"
+            )
+
+    assert allowed("OPTIONS", "/predict", SHOP) == SHOP
+    assert allowed("POST", "/predict", SHOP) == SHOP  # a page can read why it was refused
+    assert allowed("OPTIONS", "/predict", "https://stranger.example") is None
+    assert allowed("OPTIONS", "/datasets", SHOP) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("/datasets", b"a,b\n" + b"1,2\n" * 20_000),
+        ("/datasets", [b"a,b\n", b"1,2\n" * 20_000]),
+        ("/datasets", gzip.compress(b"a,b\n" + b"1,2\n" * 20_000)),
+        ("/datasets", b"a,b,c,d,e,f\n1,2,3,4,5,6\n"),
+        ("/predict", b" " * 100_001),
+        ("/predict", [b" " * 60_000] * 2),
+        ("/jobs", b" " * (2**20 + 1)),
+    ],
+    ids=["upload", "chunked upload", "unpacked", "columns", "predict", "chunked predict", "options"],
+)
+def test_a_request_past_a_limit_is_refused(guarded, path, content):
+    assert ok(guarded.http.post(path, content=content if isinstance(content, bytes) else iter(content)), 413)["error"]

@@ -1,0 +1,90 @@
+import gzip
+
+import pytest
+from pytest import approx
+from tests.harness import ok, to_csv, until
+from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
+
+TABLE = "id,sold,town,price\n1,2026-01-05,Aston,100\n2,2026-02-10,,250.5\n3,2026-03-15,Brook,\n"
+
+
+@pytest.mark.parametrize("text", [TABLE, TABLE.replace(",", "\t")], ids=["commas", "tabs"])
+def test_an_upload_is_summarised(service, text):
+    dataset = service.upload(text)
+    assert (dataset["name"], dataset["rows"]) == ("sales.csv", 3)
+    assert dataset["columns"] == [
+        {"name": "id", "type": "id", "missing": 0},
+        {"name": "sold", "type": "date", "missing": 0, "min": "2026-01-05", "max": "2026-03-15"},
+        {"name": "town", "type": "category", "missing": 1, "distinct": 2},
+        {"name": "price", "type": "number", "missing": 1, "mean": 175.25, "min": 100, "max": 250.5},
+    ]
+    assert service.get(f"/datasets/{dataset['id']}") == dataset
+
+
+def test_the_files_own_bytes_may_be_the_body_even_in_pieces(service):
+    packed = gzip.compress(TABLE.encode())
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    reply = service.http.post("/datasets", content=iter([packed[:20], packed[20:]]), headers=form)
+    assert ok(reply, 201)["columns"] == service.upload(TABLE)["columns"]
+
+
+def test_rows_are_paged_in_the_files_order(service):
+    rows = service.get(f"/datasets/{service.upload(TABLE)['id']}/rows", offset=1, limit=1)["rows"]
+    assert rows == [{"id": 2, "sold": "2026-02-10", "town": None, "price": 250.5}]
+
+
+def test_datasets_are_listed_newest_first(service):
+    ids = [service.upload(TABLE)["id"] for _ in range(3)]
+    assert [each["id"] for each in service.get("/datasets", offset=1, limit=2)["datasets"]] == [ids[1], ids[0]]
+
+
+def test_query_options_override_the_reading(service):
+    columns = service.upload("a,b\n1,01/02/2026\n", types=["a:category"], day_first=True)["columns"]
+    assert (columns[0]["type"], columns[1]["min"]) == ("category", "2026-02-01")
+
+
+def test_a_files_name_is_never_a_path(service):
+    dataset = ok(service.http.post("/datasets", files={"file": ("../../escaped.csv", TABLE)}), 201)
+    assert dataset["name"].endswith("escaped.csv")
+    assert not list(service.store.parent.rglob("escaped*"))
+
+
+@pytest.mark.parametrize(
+    ("request_", "named"),
+    [
+        ({"content": b""}, "empty"),
+        ({"content": b"a,b\n"}, "rows"),
+        ({"content": TABLE, "params": {"delimeter": ";"}}, "delimeter"),
+        ({"content": TABLE, "params": {"decimal": "x"}}, "decimal"),
+        ({"files": {"upload": TABLE}}, "upload"),
+        ({"files": {"file": TABLE}, "data": {"sheet": "x"}}, "sheet"),
+        ({"content": b"--b\r\n", "headers": {"Content-Type": "multipart/form-data; boundary=b"}}, "file"),
+        ({"content": b"junk", "headers": {"Content-Type": "multipart/form-data; boundary=b"}}, "form"),
+    ],
+)
+def test_a_bad_upload_is_refused_and_leaves_nothing(service, request_, named):
+    before = set(service.store.glob("datasets/*"))
+    assert named in ok(service.http.post("/datasets", **request_), 422)["error"]
+    assert set(service.store.glob("datasets/*")) == before
+    until(lambda: not list(service.store.glob("scratch/*/upload")))
+
+
+def test_a_dataset_is_kept_while_a_job_needs_it_and_its_models_outlive_it(service):
+    dataset = service.upload(homes())
+    trained, running = service.train(dataset, kind="linear"), service.submit(dataset, **ENDLESS)
+    path = f"/datasets/{dataset['id']}"
+    assert running["id"] in ok(service.http.delete(path), 409)["error"]
+    service.cancel(running)
+    ok(service.http.delete(path), 204)
+    assert ok(service.http.get(path), 404)["code"] == "not_found"
+    assert not (service.store / "datasets" / dataset["id"]).exists()
+    assert service.price(trained, HOME) == approx(HOME_PRICE)
+
+
+def test_monthly_tables_train_as_one(service):
+    whole = homes(noise=5_000)
+    first = to_csv({name: cells[:100] for name, cells in whole.items()})
+    second = to_csv({name.upper(): cells[100:] for name, cells in reversed(whole.items())})
+    months = [service.upload(text) for text in (first, second)]
+    job = service.train(months[0], dataset=[month["id"] for month in months], kind="linear")
+    assert service.weights(job) == approx(service.weights(service.train(whole, kind="linear")))

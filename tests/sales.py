@@ -1,0 +1,30 @@
+"""Tables whose right answers are known."""
+
+import numpy as np
+
+INTERCEPT = "(intercept)"
+HOME, HOME_PRICE = {"sqft": 1400, "rooms": 4, "town": "Brook"}, 30_000 + 120 * 1400 + 8_000 * 4 + 25_000
+ENDLESS = {"kind": "linear", "learning_rate": 1e-12, "epochs": 90_000_000, "batch_size": 1}
+TEXTBOOK = {"kind": "linear", "scaling": "none", "validation": 0}
+
+
+def homes(count=300, noise=0, seed=0):
+    """price = 30,000 + 120·sqft + 8,000·rooms, plus 25,000 in Brook and less 10,000 in Cliff, plus noise."""
+    random = np.random.default_rng(seed)
+    sqft = random.integers(500, 3500, count)
+    rooms = sqft // 700 + random.integers(1, 4, count)
+    town = random.choice(["Aston", "Brook", "Cliff"], count, p=[0.5, 0.3, 0.2])
+    price = 30_000 + 120 * sqft + 8_000 * rooms + 25_000 * (town == "Brook") - 10_000 * (town == "Cliff")
+    return {"sqft": sqft, "rooms": rooms, "town": town, "price": price + random.normal(0, noise, count).round()}
+
+
+def numbers(count=200, weights=(3, -2, 0.5), noise=1, seed=0):
+    """Correlated columns x0, x1, … of unlike scales, and price = 10 + x·weights + noise. Returns x too."""
+    random = np.random.default_rng(seed)
+    x = (random.normal(1, 1, (count, len(weights))) + random.normal(0, 0.7, (count, 1))) * (1 + np.arange(len(weights)))
+    price = 10 + x @ weights + random.normal(0, noise, count)
+    return {f"x{j}": column for j, column in enumerate(x.T)} | {"price": price}, x
+
+
+def named(intercept, weights):
+    return {INTERCEPT: intercept} | {f"x{j}": weight for j, weight in enumerate(weights)}

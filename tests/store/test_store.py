@@ -1,0 +1,59 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from pricefit.errors import ConflictError
+from pricefit.schemas.datasets import Dataset
+from pricefit.schemas.jobs import JobOptions
+from pricefit.store.jobs import SupersededError
+from pricefit.store.schema import metadata
+from pricefit.store.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    with (store := Store(tmp_path / "store")).opened():
+        yield store
+
+
+def add_dataset(store):
+    (draft := store.root / "draft").mkdir()
+    return store.datasets.add(draft, Dataset(id="", name="a", created_at=0, rows=1, columns=[], notes=[]))
+
+
+def test_the_migrations_make_the_schema(store):
+    with store.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_only_the_latest_attempt_at_a_running_job_can_write(store):
+    job = store.jobs.add(JobOptions(dataset=add_dataset(store).id, target="price"), queue_limit=1)
+    presumed_dead, latest = store.jobs.claim(job.id), store.jobs.claim(job.id)
+    store.jobs.report(latest, epoch=2)
+    with pytest.raises(SupersededError):
+        store.jobs.report(presumed_dead, epoch=9)
+    store.jobs.cancel(job.id)
+    with pytest.raises(SupersededError):
+        store.jobs.report(latest, status="succeeded")
+    assert (store.jobs.get(job.id).status, store.jobs.get(job.id).epoch) == ("cancelled", 2)
+
+
+def test_a_store_in_use_is_refused(store):
+    with pytest.raises(ConflictError, match="Another pricefit"), Store(store.root).opened():
+        pass
+
+
+def test_opening_clears_what_a_crash_left_and_nothing_else(tmp_path):
+    with (store := Store(tmp_path)).opened():
+        kept = add_dataset(store)
+    for leftover in ("datasets/0123456789abcdef", "versions/0123456789abcdef", "scratch/half"):
+        (tmp_path / leftover).mkdir()
+    with Store(tmp_path).opened():
+        assert [path.name for path in tmp_path.glob("*/*")] == [kept.id]
+
+
+def test_files_without_their_catalogue_are_never_swept(tmp_path):
+    (mine := tmp_path / "datasets" / "mine").mkdir(parents=True)
+    with pytest.raises(ConflictError, match=r"catalogue\.db"), Store(tmp_path).opened():
+        pass
+    assert mine.exists()

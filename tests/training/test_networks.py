@@ -1,0 +1,21 @@
+import numpy as np
+from pytest import approx
+
+A, B = np.random.default_rng(0).uniform(-2, 2, (2, 3_000))
+
+
+def test_a_network_learns_what_no_line_can_and_stops_by_itself(service):
+    job = service.train({"a": A, "b": B, "price": 1e5 * (5 + A * B)}, kind="mlp", hidden_layers=[32, 16, 8])
+    metrics = service.version(job)["metrics"]
+    assert metrics["r2"] > 0.99
+    assert service.price(job, {"a": 1, "b": -1}) == approx(4e5, rel=0.03)
+    assert job["best_epoch"] == job["epoch"] - job["options"]["patience"]
+    # NumPy's pass over the saved weights gives the loss that TensorFlow's pass gave in training.
+    assert metrics["rmse"] ** 2 == approx(job["validation_loss"], rel=1e-3)
+
+
+def test_a_network_tells_classes_apart(service):
+    rings = np.array(["inner", "middle", "outer"])[np.digitize(np.hypot(A, B), [1, 1.8])]
+    job = service.train({"a": A, "b": B, "price": rings}, kind="mlp")
+    assert service.version(job)["metrics"]["accuracy"] > 0.95
+    assert [service.price(job, {"a": a, "b": 0.5}) for a in (0, -1.3, 1.95)] == ["inner", "middle", "outer"]
