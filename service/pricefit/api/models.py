@@ -11,8 +11,9 @@ from pricefit.api.failures import replies
 from pricefit.api.service import Paging, TheService
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.common import VersionNumber
-from pricefit.schemas.models import Evaluation, EvaluationRequest, Model, Models, Promotion, Version
-from pricefit.serving.evaluation import evaluate
+from pricefit.schemas.models import Evaluation, EvaluationRequest, Form, Holdout, Model, Models, Promotion, Version
+from pricefit.serving.evaluation import evaluate, holdout
+from pricefit.serving.form import form_of
 from pricefit.tables.table import Table
 
 router = APIRouter(prefix="/models", tags=["Models"], route_class=StrictRoute, responses=replies(404))
@@ -70,7 +71,22 @@ def delete_version(name: str, number: Number, service: TheService) -> None:
 @router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 413))
 def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
     """Scores the version on another table, leaving out the rows that it was trained on."""
-    return evaluate(service.registry.load(name, number), Table(service.store.datasets.folder(request.dataset)))
+    against = service.registry.load(name, request.against) if request.against else None
+    table = Table(service.store.datasets.folder(request.dataset))
+    return evaluate(service.registry.load(name, number).pricer, table, against)
+
+
+@router.get("/{name}/versions/{version}/holdout")
+def get_holdout(name: str, number: Number, service: TheService) -> Holdout:
+    """A sample of held-out actual and predicted values, for plots."""
+    return holdout(service.registry.load(name, number).pricer)
+
+
+@router.get("/{name}/schema")
+def get_schema(name: str, service: TheService) -> Form:
+    """What a form needs: the live version's fields, their ranges and common levels, and an example."""
+    loaded = service.registry.load(name, None)
+    return form_of(loaded.stored.version, loaded.pricer.predictor.fields)
 
 
 @router.get(

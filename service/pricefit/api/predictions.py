@@ -17,13 +17,13 @@ from pricefit.api.service import Service, TheService
 from pricefit.api.uploads import FILE_BODY, Uploaded
 from pricefit.errors import ForbiddenError
 from pricefit.schemas.predictions import FileOptions, Predictions, PredictRequest
-from pricefit.serving.pricer import Pricer
+from pricefit.serving.registry import Loaded
 
 router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
 
 PUBLIC_ROWS = 1_000
 MAX_HEADER_BYTES = 3_000
-INLINE_ROWS = 100
+INLINE_ROWS = 32
 """A larger batch is priced in a thread, so that it holds up no other request."""
 
 
@@ -38,12 +38,12 @@ IsPublic = Annotated[bool, Depends(_is_public)]
 async def predict(request: PredictRequest, service: TheService, is_public: IsPublic) -> Response:
     """Prices rows with a model's live version, or with the one named."""
     number = None if request.version == "live" else request.version
-    pricer = service.registry.loaded(request.model, number)
-    pricer = pricer or await run_in_threadpool(service.registry.load, request.model, number)
-    if is_public and (len(request.instances) > PUBLIC_ROWS or not pricer.stored.is_live):
+    loaded = service.registry.loaded(request.model, number)
+    loaded = loaded or await run_in_threadpool(service.registry.load, request.model, number)
+    if is_public and (len(request.instances) > PUBLIC_ROWS or not loaded.stored.is_live):
         raise ForbiddenError(f"The predict key may price up to {PUBLIC_ROWS:,} rows a call, with live versions.")
-    is_small = len(request.instances) <= INLINE_ROWS
-    body = _reply(pricer, request) if is_small else await run_in_threadpool(_reply, pricer, request)
+    is_small = len(request.instances) <= INLINE_ROWS and not request.explain
+    body = _reply(loaded, request) if is_small else await run_in_threadpool(_reply, loaded, request)
     return Response(body, media_type="application/json")
 
 
@@ -60,16 +60,16 @@ def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()], ser
     """
     from pricefit.serving.files import price_file  # a process that only prices JSON never loads the file readers
 
-    pricer, out = service.registry.load(options.model, options.version), upload.path.with_name("priced")
+    pricer, out = service.registry.load(options.model, options.version).pricer, upload.path.with_name("priced")
     notes = [note.model_dump() for note in price_file(pricer, upload.path, out, options, service.settings)]
     while len(header := json.dumps(notes)) > MAX_HEADER_BYTES:
         notes.pop()
     return FileResponse(out, headers={"Pricefit-Notes": header}, media_type="text/csv", filename="priced.csv")
 
 
-def _reply(pricer: Pricer, request: PredictRequest) -> bytes:
-    version, priced = pricer.stored.version, pricer.price(request.instances)
-    return orjson.dumps({"model": version.model, "version": version.version, "predictions": priced.predictions()})
+def _reply(loaded: Loaded, request: PredictRequest) -> bytes:
+    version, predictions = loaded.stored.version, loaded.pricer.price(request.instances, request)
+    return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
 
 
 class FastLane:

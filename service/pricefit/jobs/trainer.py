@@ -43,7 +43,7 @@ def _train_and_publish(store: Store, reporter: Reporter) -> None:
         continued = SavedVersion(earlier.folder) if earlier else None
         findings = train(Assignment(table_of(store, options), options, draft, continued), reporter)
         reporter.flush()
-        store.models.publish(reporter.attempt, draft.folder, findings, judge(store, options, findings))
+        store.models.publish(reporter.attempt, draft.folder, findings, judge(store, options, findings, draft))
 
 
 @cache

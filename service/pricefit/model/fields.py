@@ -1,5 +1,6 @@
 """The columns that a version knows, and rows of them. A table and a JSON request both become `Rows`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,15 @@ class Rows:
         # Tables are column-major, where taking along each column is several times faster.
         return Rows(self.numbers.T.take(chosen, axis=1).T, self.codes[chosen], strangers)
 
+    def repeated(self, count: int) -> "Rows":
+        """Copies of one row that has no unseen level."""
+        return Rows(self.numbers.repeat(count, axis=0), self.codes.repeat(count, axis=0))
+
+    @staticmethod
+    def stacked(pieces: Sequence["Rows"]) -> "Rows":
+        """Of pieces that have no unseen levels."""
+        return Rows(np.vstack([piece.numbers for piece in pieces]), np.vstack([piece.codes for piece in pieces]))
+
 
 class Field(BaseModel):
     """One column as it was in the rows that a version was trained on."""
@@ -51,6 +61,8 @@ class Field(BaseModel):
     low: float = 0
     high: float = 0
     median: float = 0
+    mean: float = 0
+    """Of the target alone."""
     levels: list[str] = []
     counts: list[int] = []
     """Rows of each level. One that stood only beside a missing target has 0, and counts as unseen."""

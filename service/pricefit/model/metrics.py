@@ -6,28 +6,58 @@ from pricefit.model.fields import Floats
 from pricefit.schemas.models import ClassMetrics, Metrics, PriceMetrics
 
 
-def measure(actual: Floats, predicted: Floats) -> Metrics | None:
-    """`predicted` holds (n,) prices or (n, classes) probabilities. None if there is nothing to measure."""
+def measure(actual: Floats, predicted: Floats, constant: float) -> Metrics | None:
+    """`predicted` holds (n,) prices or (n, classes) probabilities, and `constant` is the guess to beat."""
     if not len(actual) or not np.all(np.abs(predicted) < 1e150):
         return None
-    return _price_metrics(actual, predicted) if predicted.ndim == 1 else _class_metrics(actual, predicted)
+    return _price_metrics(actual, predicted, constant) if predicted.ndim == 1 else _class_metrics(actual, predicted)
 
 
-def _price_metrics(price: Floats, estimate: Floats) -> PriceMetrics:
+def chances(codes: Floats, shares: Floats) -> Floats:
+    """The probability that each row's own class was given. A negative code is a class that the model never saw."""
+    actual = codes.astype(int)
+    return np.where(actual >= 0, shares[np.arange(len(actual)), actual.clip(0)], 0).clip(np.finfo(float).eps)
+
+
+def _price_metrics(price: Floats, estimate: Floats, constant: float) -> PriceMetrics:
     error = estimate - price
     mse = np.mean(error**2)
-    r2 = 1 - mse / price.var() if np.ptp(price) > 0 else None
-    return PriceMetrics(rows=len(price), rmse=np.sqrt(mse), mae=np.abs(error).mean(), r2=r2)
+    return PriceMetrics(
+        rows=len(price),
+        rmse=np.sqrt(mse),
+        mae=np.abs(error).mean(),
+        r2=1 - mse / price.var() if np.ptp(price) > 0 else None,
+        baseline_rmse=np.sqrt(np.mean((price - constant) ** 2)),
+        **_ratio_statistics(price[price > 0], estimate[price > 0]),
+    )
 
 
-def _class_metrics(codes: Floats, shares: Floats) -> ClassMetrics:
-    """A negative code is a class that the model never saw, and so gave no chance."""
-    actual = codes.astype(int)
-    chance = np.where(actual >= 0, shares[np.arange(len(actual)), actual.clip(0)], 0)
+def _ratio_statistics(price: Floats, estimate: Floats) -> dict[str, float]:
+    """What valuers use, on the rows with a positive price. `PriceMetrics` has the formulas."""
+    if not len(price):
+        return {}
+    with np.errstate(all="ignore"):
+        ratio = estimate / price
+        median = np.median(ratio)
+        value = np.log2((estimate / median + price) / 2)
+        deviation, value = (ratio / median - 1)[np.isfinite(value)], value[np.isfinite(value)]
+        value -= value.sum() / len(value) if len(value) else 0
+        statistics = {
+            "mdape": np.median(np.abs(ratio - 1)),
+            "within_10_percent": np.mean(np.abs(ratio - 1) <= 0.1 + 1e-12),
+            "median_ratio": median,
+            "cod": 100 * np.abs(ratio - median).mean() / median,
+            "prd": ratio.mean() / (estimate.sum() / price.sum()),
+            "prb": value @ deviation / (value @ value),
+        }
+    return {name: float(each) for name, each in statistics.items() if np.isfinite(each)}
+
+
+def _class_metrics(actual: Floats, shares: Floats) -> ClassMetrics:
     return ClassMetrics(
         rows=len(actual),
         accuracy=np.mean(shares.argmax(axis=1) == actual),
-        log_loss=-np.log(chance.clip(np.finfo(float).eps)).mean(),
+        log_loss=-np.log(chances(actual, shares)).mean(),
         auc=_auc(shares[actual == 1, 1], shares[actual == 0, 1]) if shares.shape[1] == 2 else None,
     )
 

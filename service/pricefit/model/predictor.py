@@ -1,14 +1,15 @@
 """Everything that a prediction needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from pricefit.model.design import Design
 from pricefit.model.fields import Fields, Floats, Rows
 from pricefit.model.forward import Layer, forward, probabilities
+from pricefit.model.link import Link
 
-BLOCK_CELLS = 2**21
+BLOCK_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,15 @@ class Predictor:
     fields: Fields
     design: Design
     layers: list[Layer]
-    """In the original units of the design's columns and of the target."""
+    """In the original units of the design's columns and of the link's outputs."""
+    link: Link = field(default_factory=Link)
 
     def predict(self, rows: Rows) -> Floats:
         """(n,) prices, or (n, classes) probabilities."""
-        outputs = self.outputs(rows)
-        return probabilities(outputs) if self.fields.classes else outputs[:, 0]
+        return self.results(self.outputs(rows))
+
+    def results(self, outputs: Floats) -> Floats:
+        return probabilities(outputs) if self.fields.classes else self.link.prices(outputs[:, 0])
 
     def outputs(self, rows: Rows) -> Floats:
         """(n, outputs), encoded a block at a time so that memory stays bounded."""

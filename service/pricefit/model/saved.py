@@ -2,7 +2,7 @@
 
 checkpoint/   TensorFlow's checkpoint: the source of every array below
 weights.npz   those arrays as TensorFlow's reader restored them, so that serving needs no TensorFlow
-model.json    the fields
+model.json    the fields, and the link from outputs to prices
 rows.npz      what is remembered of the training rows
 digests.json  the SHA-256 of each of the others
 """
@@ -22,6 +22,7 @@ from pricefit.errors import DamagedError
 from pricefit.model.design import Design
 from pricefit.model.fields import Fields, Floats
 from pricefit.model.forward import Layer
+from pricefit.model.link import Link
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import Fingerprints
 
@@ -31,6 +32,7 @@ Arrays = Mapping[str, NDArray[Any]]
 class Manifest(BaseModel):
     format: int = 1
     fields: Fields
+    link: Link
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Memory:
     seen: Fingerprints
     held_out: Fingerprints
     actual: Floats
-    predicted: Floats
+    outputs: Floats
+    """(held-out rows, outputs), before the link."""
 
 
 def arrays_of(predictor: Predictor) -> Arrays:
@@ -86,10 +89,9 @@ class SavedVersion:
                 parts.setdefault(part, {})[name] = array
         depths = sum(part.startswith("layer_") for part in parts)
         layers = [Layer(**parts[f"layer_{depth}"]) for depth in range(depths)]
-        return Predictor(manifest.fields, Design(**parts["design"]), layers)
+        return Predictor(manifest.fields, Design(**parts["design"]), layers, manifest.link)
 
     def memory(self) -> Memory:
-        self.verify()
         with np.load(self.folder / "rows.npz") as arrays:
             return Memory(**arrays)
 

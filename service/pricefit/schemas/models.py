@@ -33,6 +33,13 @@ class PriceMetrics(Reply):
     rmse: float
     mae: float
     r2: float | None
+    baseline_rmse: float = Field(description="The error of always guessing the training rows' mean price.")
+    mdape: float | None = Field(None, description="The median of |r − 1|, where r is estimate/price.")
+    within_10_percent: float | None = Field(None, description="The share of rows with |r − 1| ≤ 0.1.")
+    median_ratio: float | None = Field(None, description="m, the median of r.")
+    cod: float | None = Field(None, description="The coefficient of dispersion: 100·mean|r − m|/m.")
+    prd: float | None = Field(None, description="The price-related differential: mean(r)/(Σestimate/Σprice).")
+    prb: float | None = Field(None, description="The slope of (r − m)/m on log2((estimate/m + price)/2).")
 
 
 class ClassMetrics(Reply):
@@ -47,6 +54,18 @@ class ClassMetrics(Reply):
 Metrics = PriceMetrics | ClassMetrics
 
 
+class Choices(Reply):
+    """What `auto` chose."""
+
+    log_target: bool = False
+    curves: list[str] = Field([], description="Columns whose effect bends.")
+    interactions: list[str] = Field([], description="Columns whose effects depend on one another, strongest first.")
+    location: list[str] = Field([], description="Two columns that are used as coordinates on a map.")
+    words: list[str] = Field([], description="Columns whose text is also read word by word.")
+    weights: int = Field(description="How many weights were fitted.")
+    effective_weights: float = Field(description="How many free weights the chosen penalties amount to.")
+
+
 class Findings(Reply):
     """What training found out about a model."""
 
@@ -58,7 +77,9 @@ class Findings(Reply):
     features: list[Feature]
     example: dict[str, Cell] = Field(examples=[{"sqft": 1500, "area": "Elm"}])
     coefficients: list[Coefficient] | None
+    chosen: Choices | None = optional("For `auto`.")
     metrics: Metrics | None
+    importance: dict[str, float] = Field(description="Shares of 1, largest first.", examples=[{"sqft": 0.62}])
     warnings: list[Note]
 
 
@@ -97,8 +118,40 @@ class Promotion(Request):
 
 class EvaluationRequest(Request):
     dataset: str = Field(examples=["9c1e5b7a40d3f268"])
+    against: VersionNumber | None = Field(None, description="Another version to score on the same rows.")
+
+
+class Rival(Reply):
+    version: int
+    metrics: Metrics | None
 
 
 class Evaluation(Reply):
-    metrics: Metrics | None = Field(description="Null if no unseen row has a target.")
-    rows_seen: int = Field(description="Rows left out because the version was trained on them.")
+    metrics: Metrics | None = Field(description="Null if every row was seen.")
+    rows_seen: int = Field(description="Rows left out because a version was trained on them.")
+    against: Rival | None = optional()
+
+
+class HeldOut(Reply):
+    actual: float | str = Field(examples=[310000])
+    predicted: float | str = Field(examples=[298400.5])
+
+
+class Holdout(Reply):
+    holdout: list[HeldOut] = Field(description="Up to 1,000 rows, each predicted by weights that had not seen it.")
+
+
+class FormField(Feature):
+    min: float | str | None = optional("Numbers and dates: the least in training.")
+    max: float | str | None = optional()
+    unit: str | None = optional("The unit that the table's cells carried, such as `m2`.")
+    levels: list[str] | None = optional("Categories: the commonest first, and none with fewer than 5 rows.")
+
+
+class Form(Reply):
+    model: str = Field(examples=["default"])
+    version: int = Field(examples=[3])
+    target: str = Field(examples=["price"])
+    classes: list[str] | None = optional("A classifier's labels.")
+    fields: list[FormField]
+    example: dict[str, Cell] = Field(examples=[{"sqft": 1500, "area": "Elm"}])

@@ -14,7 +14,18 @@ Instance = Annotated[
 ]
 
 
-class PredictRequest(Request):
+Interval = Annotated[float, Field(gt=0, lt=1, description="The chance that a new sale falls within its range.")]
+
+
+class Wishes(Request):
+    """What to give beside each price."""
+
+    interval: Interval = 0.9
+    explain: bool = Field(False, description="Add `baseline` and `contributions`.")
+    strict: bool = Field(False, description="Refuse a row that would get a warning.")
+
+
+class PredictRequest(Wishes):
     model_config = ConfigDict(json_schema_extra={"examples": [{"instances": [{"sqft": 1650, "area": "Oakwood"}]}]})
 
     instances: list[Instance] = Field(min_length=1, description="Rows, each by field name.")
@@ -25,10 +36,15 @@ class PredictRequest(Request):
 class FileOptions(ReadOptions):
     model: ModelName = "default"
     version: VersionNumber | None = Field(None, description="Default: the live one.")
+    interval: Interval = 0.9
 
 
 class Prediction(Reply):
     value: float | str = Field(description="The price, or a classifier's label.", examples=[293081.46])
+    low: float | None = Field(description="Null where the table was too small to tell.", examples=[231000.2])
+    high: float | None = Field(examples=[371000.9])
+    baseline: float | None = optional("With `explain`: the price of the version's `example`.")
+    contributions: dict[str, float] | None = optional("With `explain`, by column. They sum to `value` − `baseline`.")
     probabilities: dict[str, float] | None = optional("For classes.")
     warnings: list[Note]
 

@@ -1,14 +1,12 @@
 """Warnings about rows that are unlike the training rows, and what stands in for their gaps."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
 from pricefit.errors import quoted
 from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Rows
-
-Warnings = dict[int, list[dict[str, str]]]
-"""Notes, ready for JSON, by row. Most rows have none."""
 
 MARGIN = 0.2
 """A number is out of range once it is this fraction of the training range beyond it."""
@@ -16,28 +14,40 @@ FEWEST_GAPS = 10
 """With fewer gaps in training, what was learned of a gap is those few rows' noise."""
 
 
-class Doubts:
+class Doubts(NamedTuple):
+    warnings: dict[int, list[dict[str, str]]]
+    """Notes, ready for JSON, by row."""
+    unranged: set[int]
+    """Rows that lack a field which no training row did, so that no range would hold."""
+
+
+NO_DOUBTS = Doubts({}, set())
+
+
+class Inspector:
     def __init__(self, fields: Fields) -> None:
         self.numeric, self.categorical = fields.numeric, fields.categorical
         self._low, self._high = np.array([_usual_range(field) for field in self.numeric]).reshape(-1, 2).T.copy()
 
-    def settle(self, rows: Rows) -> Warnings:
-        """Returns the warnings, and fills in place the gaps that the model has not learned."""
+    def settle(self, rows: Rows) -> Doubts:
+        """Also fills in place the gaps that the model has not learned."""
         usual = (self._low <= rows.numbers) & (rows.numbers <= self._high)
         if np.count_nonzero(usual) == usual.size and (not rows.codes.size or rows.codes.min() >= 0):
-            return {}
-        warnings: Warnings = defaultdict(list)
+            return NO_DOUBTS
+        warnings, unranged = doubts = Doubts(defaultdict(list), set())
         for row, j in np.argwhere(~usual).tolist():
             field, value = self.numeric[j], rows.numbers[row, j]
             if np.isnan(value):
                 rows.numbers[row, j] = _stand_in(field)
+                unranged.update(() if field.missing else [row])
             warnings[row].append(_missing(field) if np.isnan(value) else _out_of_range(field, value))
         for row, j in np.argwhere(rows.codes < 0).tolist():
             field, is_missing = self.categorical[j], rows.codes[row, j] == MISSING
             if field.missing < FEWEST_GAPS:
                 rows.codes[row, j] = UNSEEN
+                unranged.update([row] if is_missing and not field.missing else ())
             warnings[row].append(_missing(field) if is_missing else _unseen(field, rows.strangers[row, j]))
-        return warnings
+        return doubts
 
 
 def _usual_range(field: Field) -> tuple[float, float]:

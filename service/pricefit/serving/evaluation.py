@@ -1,24 +1,102 @@
-"""Scores a version on a table that it was not trained on."""
+"""Scores versions on rows that they were not trained on."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from pricefit.errors import InvalidError
+from pricefit.model.comparison import Comparison, compare
+from pricefit.model.fields import Flags, Floats, Integers
 from pricefit.model.metrics import measure
-from pricefit.model.sales import Sales
-from pricefit.model.saved import SavedVersion
-from pricefit.schemas.models import Evaluation
+from pricefit.model.sales import Fingerprints, Sales
+from pricefit.schemas.models import Evaluation, HeldOut, Holdout, Rival
 from pricefit.serving.pricer import Pricer
+from pricefit.serving.registry import Loaded
+from pricefit.tables.cells import name_key
 from pricefit.tables.table import Table
 
+HOLDOUT_SAMPLE = 1_000
 
-def evaluate(pricer: Pricer, table: Table) -> Evaluation:
-    sales, seen = Sales(table, pricer.predictor.fields), SavedVersion(pricer.stored.folder).memory().seen
-    actual, predicted, fingerprints = [], [], []
+
+@dataclass(frozen=True)
+class _Scored:
+    """One version's view of the chosen rows of a table."""
+
+    fingerprints: Fingerprints
+    actual: Floats
+    predicted: Floats
+
+
+def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None) -> Evaluation:
+    """With a rival, both are scored on the rows that neither has seen."""
+    rival = against.pricer if against else None
+    if rival and not is_comparable(pricer, rival):
+        raise InvalidError("against must be a version with the same target.", "not_comparable", field="against")
+    pricers = [pricer, rival] if rival else [pricer]
+    scored = [_score(each, table) for each in pricers]
+    seen = np.any(
+        [np.isin(ours.fingerprints, each.memory().seen) for ours, each in zip(scored, pricers, strict=True)], 0
+    )
+    baseline = pricer.predictor.fields.target.mean
+    metrics = [measure(each.actual[~seen], each.predicted[~seen], baseline) for each in scored]
+    other = Rival(version=against.stored.version.version, metrics=metrics[1]) if against else None
+    return Evaluation(metrics=metrics[0], rows_seen=np.count_nonzero(seen), against=other)
+
+
+def challenge(challenger: Pricer, holder: Pricer, table: Table) -> Comparison | None:
+    """Compares on the challenger's held-out rows of its own table.
+
+    The holder's served weights may have seen some of those. If it held such a row out too, its probe's
+    prediction stands in, and otherwise the row is left out.
+    """
+    ours, theirs = challenger.memory(), holder.memory()
+    fingerprints = _fingerprints(challenger, table)
+    places = _places(fingerprints, ours.held_out)
+    scored = _score(holder, table, places >= 0)
+    probed = _places(scored.fingerprints, theirs.held_out)
+    scored.predicted[probed >= 0] = holder.predictor.results(theirs.outputs[probed[probed >= 0]])
+    fair = (probed >= 0) | ~np.isin(scored.fingerprints, theirs.seen)
+    predicted = challenger.predictor.results(ours.outputs[places[places >= 0]])
+    return compare(scored.actual[fair], predicted[fair], scored.predicted[fair])
+
+
+def is_comparable(one: Pricer, other: Pricer) -> bool:
+    first, second = one.predictor.fields, other.predictor.fields
+    return name_key(first.target.name) == name_key(second.target.name) and first.classes == second.classes
+
+
+def holdout(pricer: Pricer) -> Holdout:
+    memory, classes = pricer.memory(), pricer.predictor.fields.classes
+    sample = np.argsort(memory.held_out, kind="stable")[:: len(memory.held_out) // HOLDOUT_SAMPLE + 1]
+    with np.errstate(all="ignore"):
+        actual, predicted = memory.actual[sample], pricer.predictor.results(memory.outputs[sample])
+    if classes:
+        actual, predicted = np.array(classes)[actual.astype(int)], np.array(classes)[predicted.argmax(axis=1)]
+    pairs = zip(actual.tolist(), predicted.tolist(), strict=True)
+    return Holdout(holdout=[HeldOut(actual=a, predicted=p) for a, p in pairs if classes or np.isfinite(p)])
+
+
+def _fingerprints(pricer: Pricer, table: Table) -> Fingerprints:
+    sales = Sales(table, pricer.predictor.fields)
+    return np.concatenate([sales.fingerprints(batch) for batch in sales.batches()])
+
+
+def _score(pricer: Pricer, table: Table, chosen: Flags | None = None) -> _Scored:
+    """Every row that has a target, or the `chosen` among them."""
+    sales, start, pieces = Sales(table, pricer.predictor.fields), 0, []
     for batch in sales.batches():
-        fingerprints.append(sales.fingerprints(batch))
-        actual.append(batch.target)
-        predicted.append(pricer.predict(batch.rows)[0])
-    if not actual:
-        return Evaluation(metrics=None, rows_seen=0)
-    fresh = ~np.isin(np.concatenate(fingerprints), seen)
-    metrics = measure(np.concatenate(actual)[fresh], np.concatenate(predicted)[fresh])
-    return Evaluation(metrics=metrics, rows_seen=np.count_nonzero(~fresh))
+        span = slice(start, start := start + len(batch.target))
+        taken = np.arange(len(batch.target)) if chosen is None else np.flatnonzero(chosen[span])
+        pieces.append((sales.fingerprints(batch)[taken], batch.target[taken], pricer.predict(batch.rows.take(taken))))
+    if not pieces:
+        raise InvalidError("No row of that table has a target.", "no_rows")
+    return _Scored(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _places(wanted: Fingerprints, known: Fingerprints) -> Integers:
+    """Where each of `wanted` is among `known`, or −1."""
+    if not len(known):
+        return np.full(len(wanted), -1)
+    order = np.argsort(known)
+    places = order[np.searchsorted(known, wanted, sorter=order).clip(max=len(known) - 1)]
+    return np.where(known[places] == wanted, places, -1)

@@ -31,16 +31,13 @@ class InstanceReader:
             {level: code for code, level in enumerate(field.levels) if field.counts[code]} for field in self.categorical
         ]
 
-    def read(self, instances: Sequence[Any], first_row: int = 0) -> Rows:
-        """`first_row` is the number that messages give to the first instance."""
+    def read(self, instances: Sequence[Any]) -> Rows:
         try:
             numbers, labels = self._cells(instances)
         except (KeyError, TypeError):
             respelt: dict[tuple[str, ...], list[str]] = {}
-            numbers, labels = self._cells(
-                [self._renamed(each, row, respelt) for row, each in enumerate(instances, first_row)]
-            )
-        return Rows(self._numbers(numbers, len(instances), first_row), *self._codes(labels, len(instances), first_row))
+            numbers, labels = self._cells([self._renamed(each, row, respelt) for row, each in enumerate(instances)])
+        return Rows(self._numbers(numbers, len(instances)), *self._codes(labels, len(instances)))
 
     def _cells(self, instances: Sequence[Instance]) -> tuple[list[Any], list[Any]]:
         """The numeric and the categorical cells, row after row. Raises KeyError for any inexact name."""
@@ -83,22 +80,22 @@ class InstanceReader:
             )
         return list(names)
 
-    def _numbers(self, cells: list[Any], count: int, first_row: int) -> Floats:
+    def _numbers(self, cells: list[Any], count: int) -> Floats:
         width = len(self.numeric)
         if self._has_dates or not PLAIN_NUMBERS.issuperset(map(type, cells)):
             for j, field in enumerate(self.numeric):
                 if field.reading.type == "date" or not PLAIN_NUMBERS.issuperset(map(type, cells[j::width])):
-                    cells[j::width] = _read_column(field, cells[j::width], first_row)
+                    cells[j::width] = _read_column(field, cells[j::width])
         return np.array(cells, float).reshape(count, width)  # None becomes NaN
 
-    def _codes(self, cells: list[Any], count: int, first_row: int) -> tuple[Integers, Strangers]:
+    def _codes(self, cells: list[Any], count: int) -> tuple[Integers, Strangers]:
         width, strangers = len(self.categorical), Strangers()
         try:
             codes = list(map(getitem, self._exact_codes * count, cells))
         except (KeyError, TypeError):
             codes = [0] * len(cells)
             for j, field in enumerate(self.categorical):
-                labels = _read_column(field, cells[j::width], first_row)
+                labels = _read_column(field, cells[j::width])
                 code_of = {label: field.code(label) for label in set(labels)}
                 codes[j::width] = map(code_of.__getitem__, labels)
                 if UNSEEN in code_of.values():
@@ -106,7 +103,7 @@ class InstanceReader:
         return np.array(codes, np.intp).reshape(count, width), strangers
 
 
-def _read_column(field: Field, cells: list[Any], first_row: int) -> list[Cell]:
+def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
     """Each cell as the table's own were read. A text that repeats is read once."""
     values: list[Cell] = []
     texts: dict[str, Cell] = {}
@@ -117,7 +114,7 @@ def _read_column(field: Field, cells: list[Any], first_row: int) -> list[Cell]:
             else:
                 values.append(texts[cell] if cell in texts else texts.setdefault(cell, field.reading.read(cell)))
     except ValueError as fault:
-        row, cell = first_row + len(values), cells[len(values)]
+        row, cell = len(values), cells[len(values)]
         shown = quoted(cell if isinstance(cell, str) else json.dumps(cell))
         message = f"Field {quoted(field.name)}, row {row}: {shown} {fault}."
         raise InvalidError(message, "invalid_value", row=row, field=field.name, value=shown[1:-1]) from None

@@ -1,59 +1,114 @@
 """One loaded version: rows in, prices out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from pricefit.errors import InvalidError
+from pricefit.model.explanation import contributions
 from pricefit.model.fields import Floats, Rows
-from pricefit.model.saved import SavedVersion
-from pricefit.serving.doubts import Doubts, Warnings
+from pricefit.model.ranges import Ranges
+from pricefit.model.saved import Memory, SavedVersion
+from pricefit.schemas.predictions import Wishes
+from pricefit.serving.doubts import Doubts, Inspector
 from pricefit.serving.instances import InstanceReader
-from pricefit.store.models import Stored
 
+Prediction = dict[str, Any]
+"""In the shape of `schemas.predictions.Prediction`, without the cost of building one."""
 
-@dataclass(frozen=True)
-class Priced:
-    values: list[float] | list[str]
-    warnings: Warnings
-    probabilities: list[dict[str, float]] | None = None
-
-    def predictions(self) -> list[dict[str, Any]]:
-        """In the shape of `schemas.predictions.Prediction`, without the cost of building those."""
-        rows: list[dict[str, Any]] = [{"value": value, "warnings": ()} for value in self.values]
-        for row, notes in self.warnings.items():
-            rows[row]["warnings"] = notes
-        for prediction, shares in zip(rows, self.probabilities or (), strict=False):
-            prediction["probabilities"] = shares
-        return rows
+USUAL = Wishes()
 
 
 class Pricer:
     """Never changes once made, so threads share it, and a request that holds it outlives its deletion."""
 
-    def __init__(self, stored: Stored) -> None:
-        self.stored = stored
-        self.predictor = SavedVersion(stored.folder).predictor()
-        self._reader, self._doubts = InstanceReader(self.predictor.fields), Doubts(self.predictor.fields)
+    def __init__(self, saved: SavedVersion) -> None:
+        self.saved, self.predictor = saved, saved.predictor()
+        fields = self.predictor.fields
+        self._reader, self._inspector = InstanceReader(fields), Inspector(fields)
+        self._typical = self._reader.read([fields.example])
+        if not fields.classes:
+            memory = saved.memory()
+            ranges = Ranges(memory.outputs[:, 0], self.predictor.link.outputs(memory.actual))
+            self._offsets = lru_cache(maxsize=8)(ranges.offsets)
 
-    def price(self, instances: Sequence[Any], first_row: int = 0) -> Priced:
-        predicted, warnings = self.predict(self._reader.read(instances, first_row))
-        _require_finite(predicted, first_row)
-        if classes := self.predictor.fields.classes:
-            labels = [classes[code] for code in predicted.argmax(axis=1)]
-            return Priced(labels, warnings, [dict(zip(classes, row, strict=True)) for row in predicted.tolist()])
-        return Priced(predicted.tolist(), warnings)
+    def memory(self) -> Memory:
+        self.saved.verify()
+        return self.saved.memory()
 
-    def predict(self, rows: Rows) -> tuple[Floats, Warnings]:
-        warnings = self._doubts.settle(rows)
+    def price(self, instances: Sequence[Any], wishes: Wishes = USUAL) -> list[Prediction]:
+        rows = self._reader.read(instances)
+        doubts = self._inspector.settle(rows)
+        if wishes.strict and doubts.warnings:
+            raise _refusal(doubts)
         with np.errstate(all="ignore"):
-            return self.predictor.predict(rows), warnings
+            outputs = self.predictor.outputs(rows)
+            results = _finite(self.predictor.results(outputs))
+            if self.predictor.fields.classes:
+                predictions = self._labels(results)
+            else:
+                predictions = self._prices(results, outputs[:, 0], wishes.interval)
+            if wishes.explain:
+                self._explain(rows, results, predictions)
+        for row, notes in doubts.warnings.items():
+            predictions[row]["warnings"] = notes
+        for row in doubts.unranged:
+            predictions[row].update(low=None, high=None)
+        return predictions
+
+    def predict(self, rows: Rows) -> Floats:
+        """For a table's rows, whose gaps are filled as a request's would be."""
+        self._inspector.settle(rows)
+        with np.errstate(all="ignore"):
+            return self.predictor.predict(rows)
+
+    def _prices(self, prices: Floats, outputs: Floats, interval: float) -> list[Prediction]:
+        offsets, values = self._offsets(interval), prices.tolist()
+        if offsets is None:
+            return [{"value": value, "low": None, "high": None, "warnings": ()} for value in values]
+        lows, highs = map(self.predictor.link.prices, offsets.ends(outputs))
+        if self.predictor.fields.target.low > 0:
+            lows = np.maximum(lows, np.minimum(prices, 0))
+        return [
+            {"value": value, "low": low, "high": high, "warnings": ()}
+            for value, low, high in zip(values, lows.tolist(), highs.tolist(), strict=True)
+        ]
+
+    def _labels(self, shares: Floats) -> list[Prediction]:
+        classes = self.predictor.fields.target.levels
+        return [
+            {
+                "value": classes[code],
+                "low": None,
+                "high": None,
+                "probabilities": dict(zip(classes, row, strict=True)),
+                "warnings": (),
+            }
+            for code, row in zip(shares.argmax(axis=1), shares.tolist(), strict=True)
+        ]
+
+    def _explain(self, rows: Rows, results: Floats, predictions: list[Prediction]) -> None:
+        """For classes, what is explained is the probability of the row's label."""
+        fields = self.predictor.fields
+        chosen = (np.arange(len(rows)), results.argmax(axis=1)) if fields.classes else slice(None)
+        baselines, shares = contributions(lambda each: self.predictor.predict(each)[chosen], rows, self._typical)
+        names = [field.name for field in (*fields.numeric, *fields.categorical)]
+        for prediction, baseline, row in zip(predictions, baselines.tolist(), _finite(shares).tolist(), strict=True):
+            prediction.update(baseline=baseline, contributions=dict(zip(names, row, strict=True)))
 
 
-def _require_finite(predicted: Floats, first_row: int) -> None:
-    finite = np.isfinite(predicted)
+def _finite(values: Floats) -> Floats:
+    finite = np.isfinite(values)
     if np.count_nonzero(finite) < finite.size:
-        row = first_row + int(np.argwhere(~finite)[0, 0])
+        row = int(np.argwhere(~finite)[0, 0])
         raise InvalidError(f"Row {row} holds a number so large that its result is not finite.", "not_finite", row=row)
+    return values
+
+
+def _refusal(doubts: Doubts) -> InvalidError:
+    row = min(doubts.warnings)
+    note = doubts.warnings[row][0]
+    message = f"Row {row} is refused, since strict is set. Without it: {note['message']}"
+    return InvalidError(message, note["code"], row=row, field=note["column"])

@@ -9,13 +9,13 @@ import numpy as np
 from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
 from pricefit.model.fields import MISSING, Field, Fields, Floats, Rows
-from pricefit.model.sales import Fingerprints, Sales
+from pricefit.model.sales import Batch, Fingerprints, Sales
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.cells import Reading
 from pricefit.tables.table import Table
 from pricefit.training.shards import in_parallel, shards_of
 
-MEDIAN_SAMPLE = 10_000
+SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Survey:
     """(n,): the price or the class's code of each row that has one, in the table's order."""
     fingerprints: Fingerprints
     shards: list[Shard]
+    sample: Batch
+    """Up to about SAMPLE rows, from all over the table."""
 
     @property
     def fields(self) -> Fields:
@@ -43,7 +45,12 @@ def survey(table: Table, options: JobOptions) -> Survey:
     draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
     tallies = in_parallel(partial(_Tally, draft), spans)
     target = np.concatenate([each for tally in tallies for each in tally.targets])
-    measured = {field.name: field for field in (*_numeric(draft.fields, tallies), *_categorical(draft.fields, tallies))}
+    samples = [each for tally in tallies for each in tally.samples]
+    sample = Batch(Rows.stacked([each.rows for each in samples]), np.concatenate([each.target for each in samples]))
+    measured = {
+        field.name: field
+        for field in (*_numeric(draft.fields, tallies, sample.rows), *_categorical(draft.fields, tallies))
+    }
     features = [measured[field.name] for field in draft.fields.features]
     if all(field.missing == len(target) for field in features):
         raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
@@ -51,7 +58,7 @@ def survey(table: Table, options: JobOptions) -> Survey:
     fingerprints = np.concatenate([each for tally in tallies for each in tally.fingerprints])
     sizes = [sum(map(len, tally.targets)) for tally in tallies]
     shards = [Shard(span, first) for span, first in zip(spans, accumulate(sizes, initial=0), strict=False)]
-    return Survey(Sales(table, fields), target, fingerprints, shards)
+    return Survey(Sales(table, fields), target, fingerprints, shards, sample)
 
 
 def _draft_fields(table: Table, options: JobOptions) -> Fields:
@@ -75,9 +82,7 @@ def _draft_fields(table: Table, options: JobOptions) -> Fields:
 def _measured(target: Field, values: Floats) -> Field:
     if target.is_category:
         return _changed(target, counts=np.bincount(values.astype(int), minlength=len(target.levels)).tolist())
-    return _changed(
-        target, low=values.min(), high=values.max(), median=np.median(values[:: len(values) // MEDIAN_SAMPLE + 1])
-    )
+    return _changed(target, low=values.min(), high=values.max(), mean=values.mean())
 
 
 def _changed(field: Field, **changes: object) -> Field:
@@ -85,10 +90,10 @@ def _changed(field: Field, **changes: object) -> Field:
 
 
 class _Tally:
-    """One shard's targets and fingerprints, its fields' extremes and counts, and a sample for the medians."""
+    """One shard's targets and fingerprints, its fields' extremes and counts, and a sample of its rows."""
 
     def __init__(self, sales: Sales, span: range) -> None:
-        width, stride = len(sales.fields.numeric), sales.table.rows // MEDIAN_SAMPLE + 1
+        width, stride = len(sales.fields.numeric), sales.table.rows // SAMPLE + 1
         self.low, self.high, self.gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, int)
         self.counts = [np.zeros(len(field.levels) + 1, int) for field in sales.fields.categorical]
         self.targets, self.fingerprints, self.samples = [], [], []
@@ -96,7 +101,8 @@ class _Tally:
             self._count(batch.rows)
             self.targets.append(batch.target)
             self.fingerprints.append(sales.fingerprints(batch))
-            self.samples.append(batch.rows.numbers[::stride].copy())
+            sampled = np.arange(0, len(batch.target), stride)
+            self.samples.append(Batch(batch.rows.take(sampled), batch.target[sampled]))
 
     def _count(self, rows: Rows) -> None:
         low = rows.numbers.min(axis=0)
@@ -108,11 +114,11 @@ class _Tally:
             counts += np.bincount(codes - MISSING, minlength=len(counts))
 
 
-def _numeric(fields: Fields, tallies: list[_Tally]) -> list[Field]:
+def _numeric(fields: Fields, tallies: list[_Tally], rows: Rows) -> list[Field]:
     low = np.nan_to_num(np.fmin.reduce([tally.low for tally in tallies]))
     high = np.nan_to_num(np.fmax.reduce([tally.high for tally in tallies]))
     gaps = np.sum([tally.gaps for tally in tallies], axis=0)
-    sample = np.sort(np.hstack([sample.T for tally in tallies for sample in tally.samples]))  # NaN sorts last
+    sample = np.sort(rows.numbers.T)  # NaN sorts last
     medians = np.fmax(sample[np.arange(len(sample)), (np.isfinite(sample).sum(axis=1) - 1) // 2], low)
     return [
         _changed(field, missing=int(gaps[j]), low=low[j], high=high[j], median=medians[j])

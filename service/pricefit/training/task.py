@@ -12,7 +12,9 @@ import numpy as np
 
 from pricefit.model.fields import Floats, Integers
 from pricefit.model.forward import Layer
+from pricefit.model.link import Link
 from pricefit.schemas.common import Note
+from pricefit.schemas.models import Choices
 from pricefit.training.loop import TRACED_WEIGHTS
 from pricefit.training.problem import Problem
 from pricefit.training.progress import Progress
@@ -28,6 +30,8 @@ class Task:
     """Of a single layer's bias and kernel, flattened. Empty if the weights have no names."""
     notes: list[Note]
     progress: Progress
+    link: Link = field(default_factory=Link)
+    choices: Choices | None = None
 
     @cached_property
     def held_out(self) -> Integers:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from pricefit.model.forward import probabilities
+from pricefit.model.explanation import importance
 from pricefit.model.metrics import measure
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import digest_of
@@ -17,6 +17,7 @@ from pricefit.training import checkpoint
 from pricefit.training.coefficients import interpret
 from pricefit.training.direct import fit_directly
 from pricefit.training.fit import fit_by_descent
+from pricefit.training.leaks import leaks
 from pricefit.training.posing import pose
 from pricefit.training.progress import Progress
 from pricefit.training.runtime import choose_device
@@ -42,21 +43,29 @@ def train(assignment: Assignment, progress: Progress) -> Findings:
             fit = fit_directly(task)
         else:
             fit = fit_by_descent(task, _resumption(assignment.continued))
-    memory = _memory(task, fit)
-    _save(assignment.destination, task, fit, memory)
+        return _publish(assignment, task, fit)
+
+
+def _publish(assignment: Assignment, task: Task, fit: Fit) -> Findings:
+    surveyed, fields = task.served.encoded.survey, task.served.encoded.survey.fields
+    predictor = Predictor(fields, task.served.encoded.design, fit.layers, task.link)
+    held_out = surveyed.fingerprints[task.held_out], surveyed.target[task.held_out]
+    memory = Memory(surveyed.fingerprints, *held_out, fit.held_out_outputs)
+    _save(assignment.destination, predictor, fit, memory)
     coefficients, doubts = interpret(task, fit) if task.names else (None, [])
-    fields = task.served.encoded.survey.fields
     return Findings(
-        kind=options.kind,
+        kind=assignment.options.kind,
         target=fields.target.name,
         classes=fields.classes,
-        rows=len(task.served.encoded.target),
+        rows=len(surveyed.target),
         table_digest=digest_of(assignment.table),
         features=[Feature(name=field.name, type=field.reading.type) for field in fields.features],
         example=fields.example,
         coefficients=coefficients,
-        metrics=measure(memory.actual, memory.predicted),
-        warnings=[*fit.warnings, *task.notes, *doubts],
+        chosen=task.choices,
+        metrics=measure(memory.actual, predictor.results(memory.outputs), fields.target.mean),
+        importance=importance(predictor.outputs, surveyed.sample.rows, fields),
+        warnings=[*fit.warnings, *task.notes, *doubts, *leaks(fields, surveyed.sample)],
     )
 
 
@@ -67,19 +76,8 @@ def _resumption(continued: SavedVersion | None) -> checkpoint.Resumption | None:
     return checkpoint.Resumption(checkpoint.restore(continued.checkpoint))
 
 
-def _memory(task: Task, fit: Fit) -> Memory:
-    surveyed, outputs = task.served.encoded.survey, fit.held_out_outputs
-    return Memory(
-        seen=surveyed.fingerprints,
-        held_out=surveyed.fingerprints[task.held_out],
-        actual=surveyed.target[task.held_out],
-        predicted=probabilities(outputs) if surveyed.fields.classes else outputs[:, 0],
-    )
-
-
-def _save(saved: SavedVersion, task: Task, fit: Fit, memory: Memory) -> None:
+def _save(saved: SavedVersion, predictor: Predictor, fit: Fit, memory: Memory) -> None:
     """What is served is what TensorFlow reads back from the checkpoint, not what was in memory."""
-    encoded = task.served.encoded
-    predictor = Predictor(encoded.survey.fields, encoded.design, fit.layers)
     checkpoint.save(saved.checkpoint, arrays_of(predictor), fit.snapshots)
-    saved.write(Manifest(fields=predictor.fields), checkpoint.served(checkpoint.restore(saved.checkpoint)), memory)
+    restored = checkpoint.served(checkpoint.restore(saved.checkpoint))
+    saved.write(Manifest(fields=predictor.fields, link=predictor.link), restored, memory)

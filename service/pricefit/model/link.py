@@ -1,0 +1,26 @@
+"""From a model's output to a price, and back."""
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from pricefit.model.fields import Floats
+
+
+class Link(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    log: bool = False
+    """Whether the output is the price's logarithm."""
+    floor: float | None = None
+    """Below this output f, the price is floor²/(2·floor − f): it goes on falling, but stays above zero."""
+
+    def prices(self, outputs: Floats) -> Floats:
+        if self.log:
+            return np.exp(outputs)
+        if self.floor is None:
+            return outputs
+        return np.maximum(outputs, self.floor**2 / (2 * self.floor - np.minimum(outputs, self.floor)))
+
+    def outputs(self, prices: Floats) -> Floats:
+        """What a fit aims at. Training prices are never below the floor."""
+        return np.log(prices) if self.log else prices
