@@ -20,6 +20,8 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
     environment = {
         # These replace Dask's own: one BLAS thread, and a malloc that gives back each large array at once.
         **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads),
+        # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
+        "OPENBLAS_THREAD_TIMEOUT": "14",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "TF_ENABLE_ONEDNN_OPTS": "0",
         "PRICEFIT_CPU_DEVICES": str(settings.cpu_devices),

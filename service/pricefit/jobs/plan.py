@@ -83,7 +83,8 @@ def _split_by(options: JobOptions, table: Table) -> str | None:
 
 def _method(options: JobOptions, kind: Kind, rows: int) -> dict[str, object]:
     """The defaults that depend on other options. The trainer chooses the rate, which depends on the rows."""
-    defaults: dict[str, object] = {"optimizer": "sgd" if _descent_options(options) else "direct", "l2": 0.0}
+    defaults: dict[str, object] = {"optimizer": "sgd" if _descent_options(options) else "direct"}
+    defaults["l2"] = None if kind == "auto" else 0.0
     if options.restarts > 1:
         defaults["initial_weights"] = "random"
     if options.kind == "auto" and kind == "logistic":

@@ -66,7 +66,7 @@ class Design:
         indicators = matrix[:, self.dense_width :]
         indicators[np.arange(len(rows))[:, None], slots] = 1  # NO_SLOT lands in the spare last column
         unknown = slots[:, : len(self.starts)] == NO_SLOT
-        if unknown.any():
+        if unknown.any() and self.shares.any():
             by_field = np.hstack([np.zeros((len(rows), len(self.fills)), bool), unknown])
             indicators[:, :-1] += by_field[:, self.owners] * self.shares
         return matrix[:, :-1]

@@ -1,6 +1,6 @@
 """The columns that a version knows, and rows of them. A table and a JSON request both become `Rows`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -38,7 +38,13 @@ class Rows:
         places = {int(old): new for new, old in enumerate(chosen)} if self.strangers else {}
         strangers = {(places[row], j): label for (row, j), label in self.strangers.items() if row in places}
         # Tables are column-major, where taking along each column is several times faster.
-        return Rows(self.numbers.T.take(chosen, axis=1).T, self.codes[chosen], strangers)
+        numbers = self.numbers.T.take(chosen, axis=1).T if self.numbers.flags.fnc else self.numbers[chosen]
+        return Rows(numbers, self.codes[chosen], strangers)
+
+    def pieces(self, size: int) -> Iterator["Rows"]:
+        """Consecutive rows, at most `size` at a time."""
+        for start in range(0, len(self), size):
+            yield self if len(self) <= size else self.take(np.arange(start, min(start + size, len(self))))
 
     def repeated(self, count: int) -> "Rows":
         """Copies of one row that has no unseen level."""

@@ -9,7 +9,7 @@ from pricefit.model.fields import Fields, Floats, Rows
 from pricefit.model.forward import Layer, forward, probabilities
 from pricefit.model.link import Link
 
-BLOCK_CELLS = 2**17
+BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -33,5 +33,4 @@ class Predictor:
         if len(rows) <= size:
             outputs: Floats = forward(self.layers, self.design.matrix(rows))
             return outputs
-        blocks = np.array_split(np.arange(len(rows)), len(rows) // size + 1)
-        return np.vstack([self.outputs(rows.take(block)) for block in blocks])
+        return np.vstack([self.outputs(piece) for piece in rows.pieces(size)])

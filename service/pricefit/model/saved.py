@@ -22,6 +22,7 @@ from pricefit.errors import DamagedError
 from pricefit.model.design import Design
 from pricefit.model.fields import Fields, Floats
 from pricefit.model.forward import Layer
+from pricefit.model.learned import Curves, Kernel, LearnedDesign, Words
 from pricefit.model.link import Link
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import Fingerprints
@@ -49,8 +50,38 @@ class Memory:
 def arrays_of(predictor: Predictor) -> Arrays:
     """The predictor's arrays, by their names in the checkpoint."""
     parts = {f"layer_{depth}": layer._asdict() for depth, layer in enumerate(predictor.layers)}
-    parts["design"] = {field.name: getattr(predictor.design, field.name) for field in fields(predictor.design)}
+    design = predictor.design
+    parts["design"] = _arrays(design)
+    if isinstance(design, LearnedDesign):
+        parts["curves"] = _arrays(design.curves)
+        parts |= {f"words_{number}": _arrays(words) for number, words in enumerate(design.words)}
+        parts |= {f"kernel_{number}": _arrays(kernel) for number, kernel in enumerate(design.kernels)}
     return {f"{part}/{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+
+
+def predictor_of(manifest: Manifest, arrays: Arrays) -> Predictor:
+    """The inverse of `arrays_of`."""
+    parts: dict[str, dict[str, Any]] = {}
+    for key, array in arrays.items():
+        part, name = key.split("/")
+        parts.setdefault(part, {})[name] = array
+
+    def numbered(kind: str) -> list[dict[str, Any]]:
+        return [parts[f"{kind}_{number}"] for number in range(sum(part.startswith(kind) for part in parts))]
+
+    design = Design(**parts["design"])
+    if "curves" in parts:
+        words, kernels = (
+            tuple(Words(**each) for each in numbered("words")),
+            tuple(Kernel(**each) for each in numbered("kernel")),
+        )
+        design = LearnedDesign(**parts["design"], curves=Curves(**parts["curves"]), words=words, kernels=kernels)
+    return Predictor(manifest.fields, design, [Layer(**each) for each in numbered("layer")], manifest.link)
+
+
+def _arrays(part: Any) -> dict[str, NDArray[Any]]:
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
 class SavedVersion:
@@ -82,14 +113,8 @@ class SavedVersion:
     def predictor(self) -> Predictor:
         self.verify()
         manifest = Manifest.model_validate_json((self.folder / "model.json").read_bytes())
-        parts: dict[str, dict[str, Any]] = {}
         with np.load(self.folder / "weights.npz") as arrays:
-            for key, array in arrays.items():
-                part, name = key.split("/")
-                parts.setdefault(part, {})[name] = array
-        depths = sum(part.startswith("layer_") for part in parts)
-        layers = [Layer(**parts[f"layer_{depth}"]) for depth in range(depths)]
-        return Predictor(manifest.fields, Design(**parts["design"]), layers, manifest.link)
+            return predictor_of(manifest, arrays)
 
     def memory(self) -> Memory:
         with np.load(self.folder / "rows.npz") as arrays:

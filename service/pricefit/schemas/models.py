@@ -60,7 +60,7 @@ class Choices(Reply):
     log_target: bool = False
     curves: list[str] = Field([], description="Columns whose effect bends.")
     interactions: list[str] = Field([], description="Columns whose effects depend on one another, strongest first.")
-    location: list[str] = Field([], description="Two columns that are used as coordinates on a map.")
+    location: list[str] = Field([], description="Two columns, such as latitude and longitude, that are used as a map.")
     words: list[str] = Field([], description="Columns whose text is also read word by word.")
     weights: int = Field(description="How many weights were fitted.")
     effective_weights: float = Field(description="How many free weights the chosen penalties amount to.")

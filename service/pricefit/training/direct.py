@@ -29,13 +29,15 @@ def fit_directly(task: Task) -> Fit:
     """The history has two points: the best constant, and the optimum."""
     problem, solution = task.served, solve(task.served)
     outputs = task.held_out_outputs([[solve(probe).layer] for probe in task.probes])
-    parts = problem.encoded.split.parts[task.held_out]
-    constants = np.array([probe.best_constant for probe in task.probes]).reshape(-1, problem.outputs)[parts]
+    constants = [np.tile(probe.best_constant, (probe.encoded.split.count(probe.others), 1)) for probe in task.probes]
     constant = Layer(np.zeros_like(solution.layer.kernel), problem.best_constant)
     start, end = (
         Point(epoch=epoch, loss=loss, validation_loss=_held_out_loss(task, held), weights=task.weights(layer))
         for epoch, (loss, held, layer) in enumerate(
-            [(problem.baseline, constants, constant), (solution.loss, outputs, solution.layer)]
+            [
+                (problem.baseline, np.vstack([outputs[:0], *constants]), constant),
+                (solution.loss, outputs, solution.layer),
+            ]
         )
     )
     task.progress.record([start, end])
@@ -109,7 +111,7 @@ class _Objective:
         self._ridge = np.diag(ridge * basis**2) if basis.ndim == 1 else basis.T @ (ridge[:, None] * basis)
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
-        self.problem.encoded.heartbeat()
+        self.problem.encoded.survey.heartbeat()
         layer = self.layer(flat)
         loss, slope = self.slope(layer)
         pull = self._ridge @ layer.kernel

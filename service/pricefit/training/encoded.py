@@ -1,6 +1,6 @@
 """A split table, encoded by one design: as summaries, or row by row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from pricefit.model.design import Design
 from pricefit.model.fields import Flags, Floats, Rows
 from pricefit.model.forward import Layer
+from pricefit.model.learned import LearnedDesign
 from pricefit.model.predictor import Predictor
 from pricefit.training.reduction import Gram, Orthogonal, Reducer, is_well_conditioned
 from pricefit.training.shards import in_parallel
@@ -27,8 +28,6 @@ class Encoded:
     design: Design
     target: Floats
     """(n,): what is fitted, for each row."""
-    heartbeat: Callable[[], None]
-    """Called between batches, from any thread, so that a long pass can be cancelled."""
 
     def summary(self, parts: Parts) -> Summary:
         return Summary.merged([self._summaries[part] for part in parts])
@@ -49,6 +48,8 @@ class Encoded:
 
     @cached_property
     def _summaries(self) -> list[Summary]:
+        if isinstance(self.design, LearnedDesign):  # its penalties make up for the lost digits
+            return self._reduce(Gram)
         if len(self.target) * self.design.width**2 > CHEAP_QR:
             summaries = self._reduce(Gram)
             if is_well_conditioned(Summary.merged(summaries), self.design):
@@ -58,25 +59,22 @@ class Encoded:
     def _reduce(self, method: type[Reducer]) -> list[Summary]:
         def of_shard(shard: Shard) -> list[Reducer]:
             reducers = [method(self.design) for _ in self.split.everything]
-            for rows, span in self._spans(shard):
+            for rows, span in self.survey.spans(shard):
                 for part, reducer in enumerate(reducers):
                     for chosen in _chosen(rows, self.target[span], self.split.parts[span] == part):
                         reducer.add(*chosen)
             return reducers
 
-        by_part = zip(*in_parallel(of_shard, self.survey.shards), strict=True)
-        return [Summary.merged([reducer.summary() for reducer in reducers if reducer.count]) for reducers in by_part]
+        totals: dict[int, Summary] = {}
+        for reducers in in_parallel(of_shard, self.survey.shards):
+            for part, reducer in enumerate(reducers):
+                if reducer.count:
+                    totals[part] = Summary.merged([*([totals[part]] if part in totals else []), reducer.summary()])
+        return [totals[part] for part in self.split.everything]
 
     def _batches(self, parts: Parts, shard: Shard) -> Iterator[tuple[Rows, Floats]]:
-        for rows, span in self._spans(shard):
+        for rows, span in self.survey.spans(shard):
             yield from _chosen(rows, self.target[span], self.split.rows_in(parts, span))
-
-    def _spans(self, shard: Shard) -> Iterator[tuple[Rows, slice]]:
-        """Each batch, and its place among the rows that have a target."""
-        start = shard.first
-        for batch in self.survey.sales.batches(shard.span):
-            self.heartbeat()
-            yield batch.rows, slice(start, start := start + len(batch.rows))
 
 
 def _chosen(rows: Rows, target: Floats, wanted: Flags) -> Iterator[tuple[Rows, Floats]]:

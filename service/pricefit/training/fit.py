@@ -26,9 +26,9 @@ class _Fitting:
     def __init__(self, task: Task, resumption: Resumption | None) -> None:
         self.task, self.resumption, self.options = task, resumption, task.served.options
         if task.served.is_network:
-            self.runs = [Run(task.served, [task.served.parts, *((part,) for part in range(len(task.probes)))])]
+            self.runs = [Run(task.served, [task.served.parts, *(probe.others for probe in task.probes)])]
         else:
-            probes = (Run(probe, [(part,)]) for part, probe in enumerate(task.probes))
+            probes = (Run(probe, [probe.others]) for probe in task.probes)
             self.runs = [Run(task.served, [task.served.parts]), *probes]
         self.served = self.runs[0]
         self.diagnosis = Diagnosis(self.served)

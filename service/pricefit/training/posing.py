@@ -1,29 +1,71 @@
 """From a table and a job's options to the problems to solve."""
 
+from dataclasses import replace
+
 from pricefit.schemas.common import Note
 from pricefit.schemas.jobs import JobOptions
+from pricefit.schemas.models import Choices
 from pricefit.tables.table import Table
+from pricefit.training.auto.learning import learn
+from pricefit.training.auto.screening import is_exact_line, link_for, real_prices, set_aside_note
 from pricefit.training.coefficients import weight_names
 from pricefit.training.encoded import Encoded
-from pricefit.training.problem import Problem
+from pricefit.training.problem import Problem, may_whiten
 from pricefit.training.progress import Progress
 from pricefit.training.slots import lay_out
-from pricefit.training.split import split
-from pricefit.training.survey import survey
+from pricefit.training.split import Split, split, unsplit
+from pricefit.training.survey import Survey, survey
 from pricefit.training.task import Task
 
 
 def pose(table: Table, options: JobOptions, progress: Progress) -> Task:
-    surveyed = survey(table, options)
-    parts, fields, rows = split(surveyed, options), surveyed.fields, len(surveyed.target)
-    options = options.model_copy(update={"validation": options.validation or parts.share})
-    progress.note(options=options, loss_name="cross_entropy" if fields.classes else "mse")
-    layout = lay_out(fields, rows)
-    encoded = Encoded(surveyed, parts, layout.design, surveyed.target, progress.heartbeat)
+    surveyed = survey(table, options, progress.heartbeat)
+    task = _learned(surveyed, options, progress) if options.kind == "auto" else _plain(surveyed, options, progress)
+    loss_name = "cross_entropy" if surveyed.fields.classes else "mse_log" if task.link.log else "mse"
+    progress.note(options=task.served.options, loss_name=loss_name)
+    return replace(task, notes=[*_left_out(table.rows - len(surveyed.target), options.target), *task.notes])
+
+
+def _plain(surveyed: Survey, options: JobOptions, progress: Progress) -> Task:
+    """One weight a column or level. All the problems share one design, and so one pass over the table."""
+    parts, options = _split(surveyed, options)
+    layout = lay_out(surveyed.fields, len(surveyed.target))
+    encoded = Encoded(surveyed, parts, layout.design, surveyed.target)
     probes = [Problem(encoded, parts.without(part), options) for part in range(parts.held_out)]
     served = probes[0] if options.kind == "mlp" and probes else Problem(encoded, parts.everything, options)
-    names = [] if options.kind == "mlp" else weight_names(layout.names, fields.classes)
-    return Task(served, probes, names, [*_left_out(table.rows - rows, options.target), *layout.notes], progress)
+    names = [] if options.kind == "mlp" else weight_names(layout.names, surveyed.fields.classes)
+    return Task(served, probes, names, layout.notes, progress)
+
+
+def _learned(everything: Survey, options: JobOptions, progress: Progress) -> Task:
+    """Each probe's design is learned without the rows that it is measured on."""
+    is_exact = is_exact_line(everything)
+    surveyed = everything if is_exact else everything.keeping(real_prices(everything))
+    notes = set_aside_note(surveyed)
+    is_exact = is_exact or (bool(notes) and is_exact_line(surveyed))
+    link = link_for(surveyed, is_exact)
+    if is_exact:
+        task = _plain(surveyed, options, progress)
+        choices = Choices(weights=len(task.names), effective_weights=len(task.served.factor.kept) + 1)
+        return replace(task, notes=notes + task.notes, link=link, choices=choices)
+    parts, options = _split(surveyed, options)
+    splits = [parts.against(part) for part in range(parts.held_out)]
+    lessons = [learn(surveyed, each, each.without(0), link, may_whiten(options)) for each in splits]
+    probes = [lesson.problem((1,), options) for lesson in lessons]
+    # With one held-out part the table is large, and its design serves for all the rows as it is.
+    final = (
+        lessons[0]
+        if len(lessons) == 1
+        else learn(surveyed, unsplit(len(surveyed.target)), (0,), link, may_whiten(options))
+    )
+    return Task(
+        final.problem(final.encoded.split.everything, options), probes, [], notes, progress, link, final.choices
+    )
+
+
+def _split(surveyed: Survey, options: JobOptions) -> tuple[Split, JobOptions]:
+    parts = split(surveyed, options)
+    return parts, options.model_copy(update={"validation": options.validation or parts.share})
 
 
 def _left_out(count: int, target: str) -> list[Note]:

@@ -12,6 +12,7 @@ from pricefit.model.forward import Layer
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.encoded import Encoded
 from pricefit.training.factor import Factor, factorise
+from pricefit.training.prior import Prior
 from pricefit.training.scaling import Scaling, column_sizes, raw, whitened, z_scores
 from pricefit.training.split import Parts
 from pricefit.training.summary import Summary
@@ -33,6 +34,13 @@ class Problem:
     encoded: Encoded
     parts: Parts
     options: JobOptions
+    learned: Prior | None = None
+    """Penalties that `auto` chose. The user's l2 adds to them."""
+
+    @property
+    def others(self) -> Parts:
+        """The parts that these weights do not see."""
+        return tuple(part for part in self.encoded.split.everything if part not in self.parts)
 
     @property
     def classes(self) -> list[str] | None:
@@ -61,7 +69,7 @@ class Problem:
 
     @cached_property
     def penalised(self) -> Summary:
-        return self.summary.with_ridge(self.ridge)
+        return self.summary.with_prior(self.prior)
 
     @cached_property
     def factor(self) -> Factor:
@@ -75,8 +83,14 @@ class Problem:
         return column_sizes(self.summary, self.encoded.design.is_slot)
 
     @cached_property
+    def prior(self) -> Prior:
+        ridge = (self.options.l2 or 0) * self.sizes**2
+        return Prior(ridge + self.learned.diagonal, self.learned.blocks) if self.learned else Prior(ridge)
+
+    @property
     def ridge(self) -> Floats:
-        return (self.options.l2 or 0) * self.sizes**2
+        """Each weight's own penalty. Only whitened descent and the direct solver can take the prior's blocks."""
+        return self.prior.diagonal
 
     @cached_property
     def lasso(self) -> Floats:
@@ -116,15 +130,14 @@ class Problem:
 
     @cached_property
     def scaling(self) -> Scaling:
-        """The coordinates of descent. Whitening mixes the columns, which suits only smooth, full-batch runs."""
-        options = self.options
-        if options.scaling == "none":
+        """The coordinates of descent."""
+        if self.options.scaling == "none":
             return raw(self.encoded.design.width)
-        smooth = not (options.l1 or options.batch_size or self.is_network or (self.classes and options.l2))
-        return self.whitened if options.scaling == "auto" and smooth else self.standard
+        is_whitened = may_whiten(self.options) and not (self.classes and self.options.l2)
+        return self.whitened if is_whitened else self.standard
 
     def penalty(self, layer: Layer) -> float:
-        return float(np.sum(self.ridge @ layer.kernel**2 + self.lasso @ np.abs(layer.kernel)))
+        return self.prior.penalty(layer.kernel) + float(np.sum(self.lasso @ np.abs(layer.kernel)))
 
     def summary_of(self, parts: Parts) -> Summary:
         summary = self.encoded.summary(parts)
@@ -167,6 +180,11 @@ class Problem:
         if self.classes:
             return inputs
         return replace(inputs, origin=float(self.summary.mean[-1]), unit=float(self.summary.spread[-1]) or 1)
+
+
+def may_whiten(options: JobOptions) -> bool:
+    """Whitening mixes the columns, which suits only smooth, full-batch runs."""
+    return options.scaling == "auto" and not (options.l1 or options.batch_size or options.kind == "mlp")
 
 
 def _padded(size: int) -> int:

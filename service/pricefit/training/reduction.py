@@ -9,6 +9,7 @@ from pricefit.model.design import NO_SLOT, Design
 from pricefit.model.fields import Floats, Rows
 from pricefit.training.summary import Summary, triangle
 
+PIECE_CELLS = 2**23
 SMALLEST_EIGENVALUE = 1e-6
 """Of the numbers' correlations. Above this, a Gram matrix leaves the weights about ten digits."""
 
@@ -66,15 +67,14 @@ class Gram(_Shifted):
         self.slots = sparse.csr_array((slots, slots))
 
     def add(self, rows: Rows, target: Floats) -> None:
-        block = self.shifted(self.design.dense(rows), target)
-        self.dense += block.T @ block
-        if len(self.mixed):
-            slots = self.design.slots(rows)
-            row, field = np.nonzero(slots != NO_SLOT)
-            shape = (len(self.mixed), len(rows))
-            indicators = sparse.csr_array((np.ones(len(row)), (slots[row, field], row)), shape)
-            self.mixed += indicators @ block
-            self.slots += indicators @ indicators.T
+        for piece in rows.pieces(max(2_048, PIECE_CELLS // self.design.width)):
+            block = self.shifted(self.design.dense(piece), target[: len(piece)])
+            self.dense += block.T @ block
+            if len(self.mixed):
+                slots = indicators(self.design, piece).T
+                self.mixed += slots @ block
+                self.slots += slots @ slots.T
+            target = target[len(piece) :]
 
     def summary(self) -> Summary:
         dense, mixed, slots = self.dense, self.mixed, self.slots.toarray()
@@ -89,6 +89,14 @@ class Gram(_Shifted):
         mean = moments[0, 1:]
         shift = np.concatenate([self.shift[:-1], np.zeros(len(slots)), self.shift[-1:]])
         return Summary(self.count, shift + mean, moments[1:, 1:] - np.outer(mean, mean))
+
+
+def indicators(design: Design, rows: Rows) -> sparse.csr_array:
+    """(n, slots): the design's 0/1 columns."""
+    slots = design.slots(rows)
+    is_set = slots != NO_SLOT
+    starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
+    return sparse.csr_array((np.ones(starts[-1]), slots[is_set], starts), (len(rows), len(design.owners)))
 
 
 def is_well_conditioned(summary: Summary, design: Design) -> bool:

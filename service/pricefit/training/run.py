@@ -83,7 +83,7 @@ class Run:
         steps, most = epochs * self._steps_per_epoch, min(STEPS_PER_CALL, WORK_PER_CALL / self._work_per_step)
         while rounds == 1 and steps > (piece := max(1, int(most))):
             self._call(1, piece, evaluate=False)
-            self.problem.encoded.heartbeat()
+            self.problem.encoded.survey.heartbeat()
             steps -= piece
         trace = self._call(rounds, steps, evaluate=True)[:rounds].astype(float)
         with np.errstate(over="ignore"):

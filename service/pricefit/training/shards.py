@@ -1,6 +1,6 @@
 """A pass over a large table is shared out by ranges of rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -19,13 +19,14 @@ def shards_of(rows: int) -> list[range]:
     return [range(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 
-def in_parallel(work: Callable[[Shard], Result], shards: Sequence[Shard]) -> list[Result]:
-    """The trainer's BLAS threads each take whole shards instead, since a pass is mostly not BLAS."""
+def in_parallel(work: Callable[[Shard], Result], shards: Sequence[Shard]) -> Iterator[Result]:
+    """Results in order. The trainer's BLAS threads each take whole shards instead, since a pass is mostly not BLAS."""
     if len(shards) == 1:
-        return [work(shards[0])]
+        yield work(shards[0])
+        return
     threads = max((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, shards))
+        yield from pool.map(work, shards)
 
 
 @cache

@@ -9,12 +9,18 @@ from pricefit.model.design import NO_SLOT, Design
 from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Integers
 from pricefit.schemas.common import Note
 
-MAX_WIDTH = 2_500
-"""The table's factor grows with the square of the encoded width, and the time to solve it with the cube."""
-FEW_LEVELS = 50
-"""A column with no more levels than this keeps them all, as the textbook has it."""
-FEWEST_ROWS = 10
-"""In other columns, a weight fitted to fewer rows than this would be mostly noise."""
+
+@dataclass(frozen=True)
+class Pooling:
+    few_levels: int = 50
+    """A column with no more levels than this keeps them all, as the textbook has it."""
+    fewest_rows: int = 10
+    """In other columns, a weight fitted to fewer rows than this would be mostly noise."""
+    width: int = 2_500
+    """The table's factor grows with the square of the encoded width, and the time to solve it with the cube."""
+
+
+PLAIN = Pooling()
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,14 @@ class Layout:
     notes: list[Note]
 
 
-def lay_out(fields: Fields, rows: int) -> Layout:
+def lay_out(fields: Fields, rows: int, pooling: Pooling = PLAIN) -> Layout:
     """A slot for every level that has enough rows, one for the rest of its column, and one for its gaps."""
     gapped = [j for j, field in enumerate(fields.numeric) if field.missing and field.reading.type != "date"]
     names = [f"{fields.numeric[j].name}=(missing)" for j in gapped]
     owners, counts = list(gapped), [fields.numeric[j].missing for j in gapped]
-    room = MAX_WIDTH - len(fields.numeric) - len(gapped) - 2 * len(fields.categorical)
+    room = pooling.width - len(fields.numeric) - len(gapped) - 2 * len(fields.categorical)
     lookups, notes = [], []
-    for j, (field, own) in enumerate(zip(fields.categorical, _own_levels(fields, room), strict=True)):
+    for j, (field, own) in enumerate(zip(fields.categorical, _own_levels(fields, pooling, room), strict=True)):
         lookup = np.full(len(field.levels) - UNSEEN, NO_SLOT)
         for label, codes, count in _groups(field, own):
             lookup[codes - UNSEEN] = len(names)
@@ -52,10 +58,13 @@ def lay_out(fields: Fields, rows: int) -> Layout:
     return Layout(design, [field.name for field in fields.numeric] + names, notes)
 
 
-def _own_levels(fields: Fields, room: int) -> list[Integers]:
+def _own_levels(fields: Fields, pooling: Pooling, room: int) -> list[Integers]:
     """Each categorical field's codes that keep a slot: the commonest, as far as there is `room`."""
     counts = [np.array(field.counts, int) for field in fields.categorical]
-    eligible = [np.where((each >= FEWEST_ROWS) | (np.count_nonzero(each) <= FEW_LEVELS), each, 0) for each in counts]
+    eligible = [
+        np.where((each >= pooling.fewest_rows) | (np.count_nonzero(each) <= pooling.few_levels), each, 0)
+        for each in counts
+    ]
     flat = np.concatenate([np.empty(0, int), *eligible])
     flat[np.argsort(-flat, kind="stable")[max(room, 0) :]] = 0
     return [np.flatnonzero(part) for part in np.split(flat, np.cumsum([len(each) for each in counts]))[:-1]]

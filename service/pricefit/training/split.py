@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pricefit.errors import InvalidError
-from pricefit.model.fields import Field, Fields, Flags, Floats, Integers
+from pricefit.model.fields import Field, Fields, Flags, Floats, Integers, Rows
 from pricefit.model.sales import Fingerprints, Sales
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.survey import Survey
@@ -43,6 +43,10 @@ class Split:
     def rows_in(self, parts: Parts, span: slice = slice(None)) -> Flags:
         return np.isin(self.everything, parts)[self.parts[span]]
 
+    def against(self, part: int) -> "Split":
+        """That part, held out from all the others as one."""
+        return Split((self.parts != part).astype(np.int8), held_out=1)
+
     @property
     def share(self) -> float:
         """The fraction of the rows that one fit does not see."""
@@ -53,11 +57,11 @@ def split(survey: Survey, options: JobOptions) -> Split:
     """Cross-validation on a small table, unless told otherwise; one held-out part on a large one."""
     count = len(survey.target)
     lots = scramble(survey.fingerprints, options.seed)
-    whole = Split(np.zeros(count, np.int8), held_out=0)
+    whole = unsplit(count)
     chosen = options.validation is not None or options.split_by is not None
     if options.validation == 0:
         return whole
-    if not chosen and np.count_nonzero(np.diff(np.sort(lots))) + 1 < TOO_SMALL_TO_SPLIT:
+    if not chosen and distinct_count(lots) < TOO_SMALL_TO_SPLIT:
         return whole
     if not chosen and count < SMALL_TABLE and options.kind != "mlp":
         return Split(np.unique(lots, return_inverse=True)[1] % FOLDS, held_out=FOLDS)
@@ -73,6 +77,24 @@ def split(survey: Survey, options: JobOptions) -> Split:
             "cannot_split",
         )
     return Split((~held).astype(np.int8), held_out=1)
+
+
+def unsplit(count: int) -> Split:
+    return Split(np.zeros(count, np.int8), held_out=0)
+
+
+def sample_of(survey: Survey, among: Flags | None, size: int) -> tuple[Rows, Floats]:
+    """Up to `size` distinct rows, of those flagged or of all, in random order; and their targets."""
+    places = np.arange(len(survey.target)) if among is None else np.flatnonzero(among)
+    places = places[np.unique(scramble(survey.fingerprints[places], seed=-1), return_index=True)[1][:size]]
+    wanted = np.zeros(len(survey.target), bool)
+    wanted[places] = True
+    pieces = [rows.take(np.flatnonzero(wanted[span])) for shard in survey.shards for rows, span in survey.spans(shard)]
+    return Rows.stacked(pieces).take(np.argsort(np.argsort(places))), survey.target[places]
+
+
+def distinct_count(fingerprints: Fingerprints) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(fingerprints)))) + 1
 
 
 def scramble(fingerprints: Fingerprints, seed: int) -> Fingerprints:
@@ -97,4 +119,4 @@ def _dates(survey: Survey, name: str) -> Floats:
     date = Field(name=name, reading=table.reading(name))
     sales = Sales(table, Fields(features=[date], target=target))
     days: Floats = np.concatenate([batch.rows.numbers[:, 0] for batch in sales.batches()])
-    return np.nan_to_num(days, nan=-np.inf)
+    return np.nan_to_num(days, nan=-np.inf)[survey.kept]

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from pricefit.model.fields import Floats
+from pricefit.training.prior import Prior
 
 ROUNDING = 1e-13
 """A column that varies by less than this fraction of its mean is constant."""
@@ -67,13 +68,13 @@ class Summary:
         """As a model with no intercept sees the table: second moments in the place of the covariance."""
         return self._plus_rows(self.mean[None], mean=np.zeros_like(self.mean))
 
-    def with_ridge(self, ridge: Floats) -> "Summary":
-        """The table whose squared loss is this one's plus Σ ridgeⱼ·wⱼ²."""
-        if not ridge.any():
+    def with_prior(self, prior: Prior) -> "Summary":
+        """The table whose squared loss is this one's plus the prior's penalty."""
+        if self.exact_root is None or prior.blocks:
+            return Summary(self.count, self.mean, prior.added_to(self.covariance))
+        if not prior.diagonal.any():
             return self
-        if self.exact_root is None:
-            return Summary(self.count, self.mean, self.covariance + np.diag(np.append(ridge, 0)))
-        return self._plus_rows(np.diag(np.append(np.sqrt(ridge), 0)), self.mean)
+        return self._plus_rows(np.diag(np.append(np.sqrt(prior.diagonal), 0)), self.mean)
 
     def error(self, kernel: Floats, bias: float) -> float:
         """The mean squared error of x·kernel + bias."""

@@ -1,14 +1,15 @@
 """A first look at the table: each field's range and levels, and each row's target and fingerprint."""
 
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import accumulate
 
 import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
-from pricefit.model.fields import MISSING, Field, Fields, Floats, Rows
+from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Rows
 from pricefit.model.sales import Batch, Fingerprints, Sales
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.cells import Reading
@@ -29,21 +30,48 @@ class Shard:
 @dataclass(frozen=True)
 class Survey:
     sales: Sales
-    target: Floats
-    """(n,): the price or the class's code of each row that has one, in the table's order."""
-    fingerprints: Fingerprints
     shards: list[Shard]
     sample: Batch
     """Up to about SAMPLE rows, from all over the table."""
+    all_targets: Floats
+    """The price or the class's code of each row that has one, in the table's order."""
+    all_fingerprints: Fingerprints
+    kept: Flags
+    """Which of those rows are fitted and measured. All else speaks of these alone."""
+    heartbeat: Callable[[], None]
+    """Called between batches, from any thread, so that a long pass can be cancelled."""
 
     @property
     def fields(self) -> Fields:
         return self.sales.fields
 
+    @cached_property
+    def target(self) -> Floats:
+        return self.all_targets if self.kept.all() else self.all_targets[self.kept]
 
-def survey(table: Table, options: JobOptions) -> Survey:
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return self.all_fingerprints if self.kept.all() else self.all_fingerprints[self.kept]
+
+    def keeping(self, kept: Flags) -> "Survey":
+        target = _measured(self.fields.target, self.all_targets[kept])
+        return replace(
+            self, kept=kept, sales=Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
+        )
+
+    def spans(self, shard: Shard) -> Iterator[tuple[Rows, slice]]:
+        """Each batch's kept rows, and their place in `target`."""
+        seen, start = shard.first, int(np.count_nonzero(self.kept[: shard.first]))
+        for batch in self.sales.batches(shard.span):
+            self.heartbeat()
+            kept = self.kept[seen : (seen := seen + len(batch.rows))]
+            rows = batch.rows if kept.all() else batch.rows.take(np.flatnonzero(kept))
+            yield rows, slice(start, start := start + len(rows))
+
+
+def survey(table: Table, options: JobOptions, heartbeat: Callable[[], None]) -> Survey:
     draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
-    tallies = in_parallel(partial(_Tally, draft), spans)
+    tallies = list(in_parallel(partial(_Tally, draft), spans))
     target = np.concatenate([each for tally in tallies for each in tally.targets])
     samples = [each for tally in tallies for each in tally.samples]
     sample = Batch(Rows.stacked([each.rows for each in samples]), np.concatenate([each.target for each in samples]))
@@ -58,7 +86,7 @@ def survey(table: Table, options: JobOptions) -> Survey:
     fingerprints = np.concatenate([each for tally in tallies for each in tally.fingerprints])
     sizes = [sum(map(len, tally.targets)) for tally in tallies]
     shards = [Shard(span, first) for span, first in zip(spans, accumulate(sizes, initial=0), strict=False)]
-    return Survey(Sales(table, fields), target, fingerprints, shards, sample)
+    return Survey(Sales(table, fields), shards, sample, target, fingerprints, np.ones(len(target), bool), heartbeat)
 
 
 def _draft_fields(table: Table, options: JobOptions) -> Fields:

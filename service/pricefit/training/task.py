@@ -25,7 +25,6 @@ from pricefit.training.run import Snapshot
 class Task:
     served: Problem
     probes: list[Problem]
-    """Probe i leaves out part i."""
     names: list[str]
     """Of a single layer's bias and kernel, flattened. Empty if the weights have no names."""
     notes: list[Note]
@@ -35,14 +34,13 @@ class Task:
 
     @cached_property
     def held_out(self) -> Integers:
-        """The positions of the held-out rows, part by part."""
-        parts = self.served.encoded.split.parts
-        return np.concatenate([np.empty(0, int), *(np.flatnonzero(parts == i) for i in range(len(self.probes)))])
+        """The positions of the held-out rows, probe by probe."""
+        places = [np.flatnonzero(probe.encoded.split.rows_in(probe.others)) for probe in self.probes]
+        return np.concatenate([np.empty(0, int), *places])
 
     def held_out_outputs(self, probes: Sequence[list[Layer]]) -> Floats:
         """(held-out rows, outputs), each from the probe that did not see it."""
-        pairs = enumerate(zip(self.probes, probes, strict=True))
-        outputs = [problem.encoded.outputs(layers, (part,)) for part, (problem, layers) in pairs]
+        outputs = [each.encoded.outputs(layers, each.others) for each, layers in zip(self.probes, probes, strict=True)]
         return np.vstack([np.empty((0, self.served.outputs)), *outputs])
 
     def weights(self, layer: Layer) -> dict[str, float] | None:

@@ -50,7 +50,7 @@ def _publish(assignment: Assignment, task: Task, fit: Fit) -> Findings:
     surveyed, fields = task.served.encoded.survey, task.served.encoded.survey.fields
     predictor = Predictor(fields, task.served.encoded.design, fit.layers, task.link)
     held_out = surveyed.fingerprints[task.held_out], surveyed.target[task.held_out]
-    memory = Memory(surveyed.fingerprints, *held_out, fit.held_out_outputs)
+    memory = Memory(surveyed.all_fingerprints, *held_out, fit.held_out_outputs)
     _save(assignment.destination, predictor, fit, memory)
     coefficients, doubts = interpret(task, fit) if task.names else (None, [])
     return Findings(

@@ -1,0 +1,92 @@
+"""Learns a design and its penalties from some parts of a split table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pricefit.model.link import Link
+from pricefit.schemas.jobs import JobOptions
+from pricefit.schemas.models import Choices
+from pricefit.training.auto.centres import Likeness
+from pricefit.training.auto.evidence import Groups, Tuned, tune
+from pricefit.training.auto.interactions import interactions
+from pricefit.training.auto.location import coordinates, map_kernel
+from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
+from pricefit.training.encoded import Encoded
+from pricefit.training.problem import Problem
+from pricefit.training.split import Parts, Split, distinct_count, sample_of
+from pricefit.training.survey import Survey
+
+SAMPLE, FEWEST_FOR_KERNELS = 20_000, 30
+CENTRES, CENTRES_BESIDE_A_MAP, MAP_CENTRES = 1_400, 800, 1_300
+ROUNDS, JITTER = 2, 1e-6
+NOTICEABLE = 1.0
+"""A group that amounts to fewer free weights than this is not listed among the choices."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    encoded: Encoded
+    tuned: Tuned
+    choices: Choices
+
+    def problem(self, parts: Parts, options: JobOptions) -> Problem:
+        distinct = distinct_count(self.encoded.survey.fingerprints[self.encoded.split.rows_in(parts)])
+        return Problem(self.encoded, parts, options, self.tuned.groups.prior * (1 / distinct))
+
+
+def learn(survey: Survey, split: Split, parts: Parts, link: Link, with_kernels: bool) -> Learned:
+    """Nothing is learned from rows outside `parts`."""
+    chosen = split.rows_in(parts)
+    rows, prices = sample_of(survey, chosen, SAMPLE)
+    pilot = Pilot.fit(survey.fields, rows, link.outputs(prices), may_warp=link.log)
+    found = _likenesses(pilot) if with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
+    design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
+    encoded = Encoded(survey, split, design, link.outputs(survey.target))
+    groups = _with_kernels(pilot, list(found.values()))
+    tuned = tune(encoded.summary(parts), distinct_count(survey.fingerprints[chosen]), groups, ROUNDS)
+    names = [field.name for field in (*survey.fields.numeric, *survey.fields.categorical)]
+    chosen_fields = _noticeable(pilot, tuned, found)
+    choices = {name: [names[j] for j in fields] for name, fields in chosen_fields.items()}
+    sizes = {"weights": design.width + 1, "effective_weights": round(tuned.freedom.sum() + 1, 1)}
+    return Learned(encoded, tuned, Choices.model_validate({"log_target": link.log, **choices, **sizes}))
+
+
+def _likenesses(pilot: Pilot) -> dict[str, Likeness]:
+    """By their names among the version's choices."""
+    found = {}
+    if pair := coordinates(pilot):
+        found["location"] = map_kernel(pilot, pair, MAP_CENTRES)
+    if mixing := interactions(pilot, CENTRES_BESIDE_A_MAP if pair else CENTRES):
+        found["interactions"] = mixing
+    return found
+
+
+def _with_kernels(pilot: Pilot, likenesses: list[Likeness]) -> Groups:
+    """The pilot's groups, and one for each kernel, whose columns come between the curves and the slots.
+
+    A kernel's penalty is its centres' likeness to one another. That makes the fit a Gaussian process's mean,
+    in Nyström's approximation.
+    """
+    additive, start = pilot.tuned.groups, pilot.design.curve_width
+    of_column, families, strengths = additive.of_column, additive.families, additive.strengths
+    shapes: list[tuple[slice, Floats]] = []
+    for each in likenesses:
+        size = len(each.kernel.centres)
+        shape = each.kernel.likeness(each.kernel.centres, np.empty((size, size))) + JITTER * np.eye(size)
+        of_column = np.insert(of_column, start, np.full(size, len(strengths)))
+        families, strengths = np.append(families, len(Family) + len(shapes)), np.append(strengths, each.strength)
+        shapes.append((slice(start, start := start + size), shape))
+    return Groups(of_column, families, strengths, tuple(shapes))
+
+
+def _noticeable(pilot: Pilot, tuned: Tuned, found: dict[str, Likeness]) -> dict[str, list[int]]:
+    """The fields whose curves, words or kernels the penalties left some say."""
+    owners, families = owners_of(pilot.design), families_of(pilot.design)
+    has_say = tuned.freedom > NOTICEABLE
+    noticed = {
+        name: np.unique(owners[(families == family) & has_say[pilot.tuned.groups.of_column]]).tolist()
+        for name, family in (("curves", Family.RAMP), ("words", Family.WORD))
+    }
+    kernels = zip(found.items(), has_say[len(pilot.tuned.freedom) :], strict=True)
+    return noticed | {name: each.fields for (name, each), is_noticed in kernels if is_noticed}

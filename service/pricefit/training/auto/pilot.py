@@ -1,0 +1,78 @@
+"""A quick additive fit to a sample, which every later choice builds on."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pricefit.model.fields import Fields, Floats, Integers, Rows
+from pricefit.model.learned import LearnedDesign
+from pricefit.training.auto.additive import additive_design
+from pricefit.training.auto.evidence import Groups, Tuned, tune
+from pricefit.training.reduction import Gram, indicators
+
+ROUNDS, FIRST_STRENGTH = 6, 5.0
+
+
+class Family(IntEnum):
+    TREND = 0
+    RAMP = 1
+    GAP = 2
+    LEVEL = 3
+    WORD = 4
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """`rows` are distinct, and in random order."""
+
+    design: LearnedDesign
+    rows: Rows
+    target: Floats
+    tuned: Tuned
+    means: Floats
+    """(columns,)"""
+
+    @classmethod
+    def fit(cls, fields: Fields, rows: Rows, target: Floats, may_warp: bool, rounds: int = ROUNDS) -> "Pilot":
+        design = additive_design(fields, rows, may_warp)
+        (gram := Gram(design)).add(rows, target)
+        summary = gram.summary()
+        keys, of_column = np.unique(owners_of(design) * len(Family) + families_of(design), return_inverse=True)
+        groups = Groups(of_column, keys % len(Family), np.full(len(keys), FIRST_STRENGTH))
+        return cls(design, rows, target, tune(summary, len(rows), groups, rounds), summary.mean[:-1])
+
+    @property
+    def weights(self) -> Floats:
+        return self.tuned.weights
+
+    def project(self, projection: Floats, rows: Rows | None = None) -> Floats:
+        """The additive features of these rows, or of the sample, times `projection`: (columns, k) → (n, k)."""
+        dense, slots = self._features if rows is None else (self.design.dense(rows), indicators(self.design, rows))
+        product: Floats = dense @ projection[: dense.shape[1]] + slots @ projection[dense.shape[1] :]
+        return product
+
+    def predict(self, rows: Rows | None = None) -> Floats:
+        return self.project(self.weights, rows) + float(self.target.mean() - self.means @ self.weights)
+
+    @cached_property
+    def residuals(self) -> Floats:
+        return self.target - self.predict()
+
+    @cached_property
+    def _features(self) -> tuple[Floats, Any]:
+        return self.design.dense(self.rows), indicators(self.design, self.rows)
+
+
+def owners_of(design: LearnedDesign) -> Integers:
+    """Each additive column's field, counting the numeric fields first."""
+    return np.concatenate([np.arange(len(design.fills)), design.curves.owners, design.owners])
+
+
+def families_of(design: LearnedDesign) -> Integers:
+    first_word = int(design.words[0].first_slot) if design.words else len(design.owners)
+    gaps = len(design.gapped)
+    counts = [len(design.fills), len(design.curves.owners), gaps, first_word - gaps, len(design.owners) - first_word]
+    return np.repeat(list(Family), counts)

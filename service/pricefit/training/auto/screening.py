@@ -1,0 +1,76 @@
+"""A first judgement of the prices: an exact line, prices that cannot be real, and whether to fit logarithms."""
+
+import numpy as np
+
+from pricefit.model.fields import Flags, Floats
+from pricefit.model.link import Link
+from pricefit.schemas.common import Note
+from pricefit.training.auto.pilot import Pilot
+from pricefit.training.factor import factorise
+from pricefit.training.reduction import Gram, Orthogonal
+from pricefit.training.slots import lay_out
+from pricefit.training.split import sample_of
+from pricefit.training.survey import Survey
+
+SAMPLE = 4_000
+EXACT = 1e-6
+"""A line that leaves less than this share of the variance is exact, but for rounding."""
+FEWEST_TO_SCREEN, TIMES_OFF, SPREADS_OFF = 12, 20, 6
+ROUNDS = 2
+
+
+def is_exact_line(survey: Survey) -> bool:
+    """With rows to spare that could have said otherwise, or so few that nothing else could be learned."""
+    design = lay_out(survey.fields, len(survey.target)).design
+    rows, target = sample_of(survey, None, max(SAMPLE, 2 * design.width))
+    reducer = Orthogonal(design) if design.width < 100 else Gram(design)
+    reducer.add(rows, target)
+    summary = reducer.summary()
+    factor, variance = factorise(summary), summary.spread[-1] ** 2
+    rank = len(factor.kept)
+    is_tested = len(rows) > rank + 1 or rank <= 1 or (rank <= 20 and len(survey.target) >= 2 * len(rows))
+    return bool(variance == 0) or (is_tested and variance - factor.projection @ factor.projection <= EXACT * variance)
+
+
+def real_prices(survey: Survey) -> Flags:
+    """Which rows to keep: not transfers for nothing, nor prices many times off what their rows suggest."""
+    prices = survey.target
+    positive = prices > 0
+    if np.mean(positive) < 0.5 or np.mean(prices < 0) > 0.01 or positive.sum() < FEWEST_TO_SCREEN:
+        return np.ones(len(prices), bool)
+    rows, sampled = sample_of(survey, positive, SAMPLE)
+    pilot = Pilot.fit(survey.fields, rows, np.log(sampled), may_warp=True, rounds=ROUNDS)
+    limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
+    everywhere = np.concatenate([pilot.predict(rows) for shard in survey.shards for rows, _ in survey.spans(shard)])
+    kept: Flags = positive & (np.abs(np.log(np.where(positive, prices, 1)) - everywhere) < limit)
+    return kept
+
+
+def set_aside_note(survey: Survey) -> list[Note]:
+    if survey.kept.all():
+        return []
+    prices = survey.all_targets[~survey.kept]
+    listed = ", ".join(f"{price:,.10g}" for price in list(dict.fromkeys(prices.tolist()))[:5])
+    message = (
+        f"Rows whose price is not above zero, or is over {TIMES_OFF} times off what the rest suggest, were left out "
+        f'of the fit and the metrics: {len(prices):,}, with prices such as {listed}. Kind "linear" keeps every row.'
+    )
+    return [Note(code="outliers", message=message, column=survey.fields.target.name)]
+
+
+def link_for(survey: Survey, is_exact: bool) -> Link:
+    """Logarithms, unless plain prices predict clearly better. Positive prices get a floor either way."""
+    lowest = survey.fields.target.low
+    plain = Link(floor=lowest / 100 if lowest > 0 else None)
+    if is_exact or lowest <= 0:
+        return plain
+    rows, prices = sample_of(survey, None, SAMPLE)
+    typical = np.exp(np.log(prices).mean())  # a log error times this is in the price's units (Box and Cox)
+    in_logs = Pilot.fit(survey.fields, rows, np.log(prices), may_warp=True, rounds=ROUNDS).tuned.error
+    in_prices = Pilot.fit(survey.fields, rows, prices / typical, may_warp=False, rounds=ROUNDS).tuned.error
+    return plain if in_prices < 0.9 * in_logs else Link(log=True)
+
+
+def _spread(values: Floats) -> float:
+    """A standard deviation that wild values cannot move."""
+    return float(np.quantile(np.abs(values - np.median(values)), 0.8)) / 1.28
