@@ -13,13 +13,14 @@ class Link(BaseModel):
     """Whether the output is the price's logarithm."""
     floor: float | None = None
     """Below this output f, the price is floor²/(2·floor − f): it goes on falling, but stays above zero."""
+    ceiling: float | None = None
+    """The price at which the table's own were cut off."""
 
     def prices(self, outputs: Floats) -> Floats:
-        if self.log:
-            return np.exp(outputs)
-        if self.floor is None:
-            return outputs
-        return np.maximum(outputs, self.floor**2 / (2 * self.floor - np.minimum(outputs, self.floor)))
+        prices = np.exp(outputs) if self.log else outputs
+        if self.floor is not None:
+            prices = np.maximum(prices, self.floor**2 / (2 * self.floor - np.minimum(prices, self.floor)))
+        return prices if self.ceiling is None else np.minimum(prices, self.ceiling)
 
     def outputs(self, prices: Floats) -> Floats:
         """What a fit aims at. Training prices are never below the floor."""

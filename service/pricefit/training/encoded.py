@@ -1,13 +1,13 @@
 """A split table, encoded by one design: as summaries, or row by row."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from pricefit.model.design import Design
-from pricefit.model.fields import Flags, Floats, Rows
+from pricefit.model.fields import Flags, Floats, Integers, Rows
 from pricefit.model.forward import Layer
 from pricefit.model.learned import LearnedDesign
 from pricefit.model.predictor import Predictor
@@ -28,9 +28,17 @@ class Encoded:
     design: Design
     target: Floats
     """(n,): what is fitted, for each row."""
+    amended: Mapping[int, Summary] = field(default_factory=dict)
+    """Parts' summaries, if they are already known."""
 
     def summary(self, parts: Parts) -> Summary:
-        return Summary.merged([self._summaries[part] for part in parts])
+        return Summary.merged([self.amended.get(part) or self._summaries[part] for part in parts])
+
+    def with_targets(self, places: Integers, targets: Floats, part: int, summary: Summary) -> "Encoded":
+        """With new targets for some rows of one part, whose summary is then `summary`."""
+        target = self.target.copy()
+        target[places] = targets
+        return replace(self, target=target, amended={**dict(enumerate(self._summaries)), part: summary})
 
     def batches(self, parts: Parts) -> Iterator[tuple[Rows, Floats]]:
         """The rows of `parts` and their targets, in the table's order."""

@@ -7,7 +7,7 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.tables.table import Table
 from pricefit.training.auto.learning import learn
-from pricefit.training.auto.screening import is_exact_line, link_for, real_prices, set_aside_note
+from pricefit.training.auto.screening import ceiling_note, is_exact_line, link_for, real_prices, set_aside_note
 from pricefit.training.coefficients import weight_names
 from pricefit.training.encoded import Encoded
 from pricefit.training.problem import Problem, may_whiten
@@ -44,19 +44,20 @@ def _learned(everything: Survey, options: JobOptions, progress: Progress) -> Tas
     notes = set_aside_note(surveyed)
     is_exact = is_exact or (bool(notes) and is_exact_line(surveyed))
     link = link_for(surveyed, is_exact)
+    notes += ceiling_note(surveyed, link)
     if is_exact:
         task = _plain(surveyed, options, progress)
         choices = Choices(weights=len(task.names), effective_weights=len(task.served.factor.kept) + 1)
         return replace(task, notes=notes + task.notes, link=link, choices=choices)
     parts, options = _split(surveyed, options)
     splits = [parts.against(part) for part in range(parts.held_out)]
-    lessons = [learn(surveyed, each, each.without(0), link, may_whiten(options)) for each in splits]
+    lessons = [learn(surveyed, each, 1, link, may_whiten(options)) for each in splits]
     probes = [lesson.problem((1,), options) for lesson in lessons]
     # With one held-out part the table is large, and its design serves for all the rows as it is.
     final = (
         lessons[0]
         if len(lessons) == 1
-        else learn(surveyed, unsplit(len(surveyed.target)), (0,), link, may_whiten(options))
+        else learn(surveyed, unsplit(len(surveyed.target)), 0, link, may_whiten(options))
     )
     return Task(
         final.problem(final.encoded.split.everything, options), probes, [], notes, progress, link, final.choices

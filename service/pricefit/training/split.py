@@ -83,14 +83,14 @@ def unsplit(count: int) -> Split:
     return Split(np.zeros(count, np.int8), held_out=0)
 
 
-def sample_of(survey: Survey, among: Flags | None, size: int) -> tuple[Rows, Floats]:
-    """Up to `size` distinct rows, of those flagged or of all, in random order; and their targets."""
+def sample_of(survey: Survey, among: Flags | None, size: int) -> tuple[Rows, Integers]:
+    """Up to `size` distinct rows, of those flagged or of all, in random order; and their places in the survey."""
     places = np.arange(len(survey.target)) if among is None else np.flatnonzero(among)
     places = places[np.unique(scramble(survey.fingerprints[places], seed=-1), return_index=True)[1][:size]]
     wanted = np.zeros(len(survey.target), bool)
     wanted[places] = True
     pieces = [rows.take(np.flatnonzero(wanted[span])) for shard in survey.shards for rows, span in survey.spans(shard)]
-    return Rows.stacked(pieces).take(np.argsort(np.argsort(places))), survey.target[places]
+    return Rows.stacked(pieces).take(np.argsort(np.argsort(places))), places
 
 
 def distinct_count(fingerprints: Fingerprints) -> int:

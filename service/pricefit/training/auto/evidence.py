@@ -45,6 +45,8 @@ class Tuned:
     groups: Groups
     weights: Floats
     """At the strengths before the last update."""
+    inverse: Floats
+    """The upper triangle of the inverse of the penalised covariance, at those strengths."""
     freedom: Floats
     """(groups,): how many free weights each amounts to."""
     error: float
@@ -65,7 +67,7 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     # The transpose is the same matrix in LAPACK's order, so that it is factored and inverted in place.
     factor = linalg.cho_factor(prior.added_to(summary.covariance[:-1, :-1]).T, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve(factor, pull, check_finite=False)
-    inverse = linalg.lapack.dpotri(factor[0], overwrite_c=True)[0]  # its upper triangle
+    inverse = linalg.lapack.dpotri(factor[0], overwrite_c=True)[0]
     traces, squares = (np.bincount(groups.of_column, each, count) for each in (inverse.diagonal(), weights**2))
     for span, shape in groups.shapes:
         group, block = groups.of_column[span.start], inverse[span, span].T
@@ -79,5 +81,9 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     usual = np.bincount(groups.families, squares) / np.bincount(groups.families, freedom).clip(1e-9)
     strengths = (freedom + POOLED) * residual * rows / left / (squares + POOLED * usual[groups.families] + 1e-300)
     return Tuned(
-        replace(groups, strengths=strengths.clip(WEAKEST, STRONGEST)), weights, freedom, residual * (rows / left) ** 2
+        replace(groups, strengths=strengths.clip(WEAKEST, STRONGEST)),
+        weights,
+        inverse,
+        freedom,
+        residual * (rows / left) ** 2,
     )

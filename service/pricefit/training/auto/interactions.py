@@ -9,9 +9,9 @@ from pricefit.training.auto.centres import Likeness, centres_among
 from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
 
 MOST_DIMENSIONS = 40
-SURE_ROWS = 10
+SURE_ROWS = 25
 """A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
-FEWEST_TO_SCALE, SAMPLE, STEPS = 1_000, 800, 12
+FEWEST_TO_SCALE, SAMPLE, STEPS = 1_200, 1_200, 12
 
 
 def interactions(pilot: Pilot, count: int) -> Likeness | None:
@@ -22,7 +22,7 @@ def interactions(pilot: Pilot, count: int) -> Likeness | None:
     scales = np.sqrt(np.append(effects, effects.max()) + 0.03 * effects.max() + 1e-12)
     scales, strength, points = scales / np.linalg.norm(scales), 1.0, pilot.project(axes)
     if len(points) > FEWEST_TO_SCALE:  # on fewer rows, fitting the scales fits noise
-        scales, strength = _fitted_scales(points[:SAMPLE], pilot.residuals[:SAMPLE], scales)
+        scales, strength = _fitted_scales(points[:SAMPLE], *_to_explain(pilot), scales)
         scales *= (len(points) / SAMPLE) ** 0.1  # more rows can show finer detail
     kernel = Kernel(axes * scales, centres_among(points * scales, count), np.array(1.0))
     strongest = np.argsort(-scales[:-1], kind="stable")
@@ -53,18 +53,31 @@ def _unit(pilot: Pilot, axes: Floats) -> Floats:
     return axes / np.where(spread > 1e-9 * np.abs(axes).max(axis=0), spread, np.inf)
 
 
-def _fitted_scales(points: Floats, residuals: Floats, guess: Floats) -> tuple[Floats, float]:
+def _to_explain(pilot: Pilot) -> tuple[Floats, Floats | None]:
+    """The sample's values, in units of the pilot's error, and their covariance without the kernel, if any.
+
+    On a large table the additive part is as good as known, and its residuals serve. On a smaller one it has
+    fitted part of the noise, so it is fitted again beside the kernel.
+    """
+    error = np.sqrt(pilot.tuned.error)
+    if len(pilot.target) > 3 * SAMPLE:
+        return pilot.residuals[:SAMPLE] / error, None
+    features = (pilot.design.matrix(pilot.rows.take(np.arange(SAMPLE))) - pilot.means) / np.sqrt(
+        pilot.tuned.groups.prior.diagonal
+    )
+    return (pilot.target[:SAMPLE] - pilot.target.mean()) / error, features @ features.T
+
+
+def _fitted_scales(points: Floats, y: Floats, additive: Floats | None, guess: Floats) -> tuple[Floats, float]:
     """Each axis's scale, and noise over signal, by a Gaussian process's marginal likelihood.
 
     The parameters are logarithms, with a normal prior about the guess that tightens as they grow in number.
     """
-    residuals = (residuals / (residuals.std() or 1)).clip(-2.5, 2.5)  # a few wild rows would set the scales
-    residuals /= residuals.std() or 1
     start = np.log([*guess, 1, 0.6])
     precision = np.array([*np.full(len(guess), max(1, len(guess) / 8)), 0.1, 0.1])
 
     def objective(logs: Floats) -> tuple[float, Floats]:
-        value, slope = _unlikelihood(points * np.exp(logs[:-2]), residuals, *np.exp(logs[-2:]))
+        value, slope = _unlikelihood(points * np.exp(logs[:-2]), y, additive, *np.exp(logs[-2:]))
         return value + float(precision @ (logs - start) ** 2) / 2, slope + precision * (logs - start)
 
     bounds, limits = optimize.Bounds(start - 6, start + 4), {"maxfun": STEPS, "maxiter": STEPS}
@@ -72,15 +85,18 @@ def _fitted_scales(points: Floats, residuals: Floats, guess: Floats) -> tuple[Fl
     return found[:-2], float(found[-1] / found[-2])
 
 
-def _unlikelihood(points: Floats, y: Floats, signal: float, noise: float) -> tuple[float, Floats]:
-    """½·yᵀK⁻¹y + ½·log|K|, for K = signal·Matérn + noise·I.
+def _unlikelihood(
+    points: Floats, y: Floats, additive: Floats | None, signal: float, noise: float
+) -> tuple[float, Floats]:
+    """½·yᵀK⁻¹y + ½·log|K|, for K = additive + signal·Matérn + noise·I.
 
     Also its gradient in the logarithms of the scales, the signal and the noise.
     """
     lengths = np.square(points).sum(axis=1)
     r = np.sqrt(np.abs(points @ (-2 * points.T) + lengths + lengths[:, None]))
     decay = signal * np.exp(-r)
-    covariance = decay * (1 + r)
+    kernel = decay * (1 + r)
+    covariance = kernel + (0 if additive is None else additive)
     covariance[np.diag_indices_from(r)] += noise
     upper = linalg.lapack.dpotrf(covariance.T, overwrite_a=True)[0]
     solved = linalg.cho_solve((upper, False), y, check_finite=False)
@@ -88,7 +104,7 @@ def _unlikelihood(points: Floats, y: Floats, signal: float, noise: float) -> tup
     half = linalg.lapack.dpotri(upper, overwrite_c=True)[0]
     half[np.diag_indices_from(r)] /= 2
     pull = half + half.T - np.outer(solved, solved)  # twice the derivative with respect to K
-    by_noise = noise * np.trace(pull) / 2
+    by_signal, by_noise = np.vdot(pull, kernel) / 2, noise * np.trace(pull) / 2
     pull *= decay
     by_scales = (points * (pull @ points)).sum(axis=0) - pull.sum(axis=1) @ np.square(points)
-    return float(value), np.array([*by_scales, (len(y) - y @ solved) / 2 - by_noise, by_noise])
+    return float(value), np.array([*by_scales, by_signal, by_noise])

@@ -1,24 +1,27 @@
-"""Learns a design and its penalties from some parts of a split table."""
+"""Learns a design and its penalties from one part of a split table."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pricefit.model.fields import Floats
 from pricefit.model.link import Link
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.training.auto.centres import Likeness
 from pricefit.training.auto.evidence import Groups, Tuned, tune
 from pricefit.training.auto.interactions import interactions
-from pricefit.training.auto.location import coordinates, map_kernel
+from pricefit.training.auto.location import map_kernel
 from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
+from pricefit.training.auto.tempering import suspects, temper
 from pricefit.training.encoded import Encoded
+from pricefit.training.prior import Prior
 from pricefit.training.problem import Problem
 from pricefit.training.split import Parts, Split, distinct_count, sample_of
 from pricefit.training.survey import Survey
 
 SAMPLE, FEWEST_FOR_KERNELS = 20_000, 30
-CENTRES, CENTRES_BESIDE_A_MAP, MAP_CENTRES = 1_400, 800, 1_300
+CENTRES, ALL_CENTRES = 1_400, 2_100
 ROUNDS, JITTER = 2, 1e-6
 NOTICEABLE = 1.0
 """A group that amounts to fewer free weights than this is not listed among the choices."""
@@ -27,37 +30,41 @@ NOTICEABLE = 1.0
 @dataclass(frozen=True)
 class Learned:
     encoded: Encoded
-    tuned: Tuned
+    prior: Prior
     choices: Choices
 
     def problem(self, parts: Parts, options: JobOptions) -> Problem:
         distinct = distinct_count(self.encoded.survey.fingerprints[self.encoded.split.rows_in(parts)])
-        return Problem(self.encoded, parts, options, self.tuned.groups.prior * (1 / distinct))
+        return Problem(self.encoded, parts, options, self.prior * (1 / distinct))
 
 
-def learn(survey: Survey, split: Split, parts: Parts, link: Link, with_kernels: bool) -> Learned:
-    """Nothing is learned from rows outside `parts`."""
-    chosen = split.rows_in(parts)
-    rows, prices = sample_of(survey, chosen, SAMPLE)
-    pilot = Pilot.fit(survey.fields, rows, link.outputs(prices), may_warp=link.log)
+def learn(survey: Survey, split: Split, part: int, link: Link, with_kernels: bool) -> Learned:
+    """Nothing is learned from rows outside that part."""
+    chosen, target = split.rows_in((part,)), link.outputs(survey.target)
+    rows, places = sample_of(survey, chosen, SAMPLE)
+    pilot = Pilot.fit(survey.fields, rows, target[places], may_warp=link.log).tempered()
     found = _likenesses(pilot) if with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
     design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
-    encoded = Encoded(survey, split, design, link.outputs(survey.target))
-    groups = _with_kernels(pilot, list(found.values()))
-    tuned = tune(encoded.summary(parts), distinct_count(survey.fingerprints[chosen]), groups, ROUNDS)
+    encoded = Encoded(survey, split, design, target)
+    summary, groups = encoded.summary((part,)), _with_kernels(pilot, list(found.values()))
+    tuned = tune(summary, distinct_count(survey.fingerprints[chosen]), groups, ROUNDS)
+    far = suspects(target[places] - pilot.predict())
+    summary, pulled = temper(summary, tuned, design.matrix(rows.take(far)), target[places[far]])
     names = [field.name for field in (*survey.fields.numeric, *survey.fields.categorical)]
-    chosen_fields = _noticeable(pilot, tuned, found)
-    choices = {name: [names[j] for j in fields] for name, fields in chosen_fields.items()}
-    sizes = {"weights": design.width + 1, "effective_weights": round(tuned.freedom.sum() + 1, 1)}
-    return Learned(encoded, tuned, Choices.model_validate({"log_target": link.log, **choices, **sizes}))
+    noticed = {name: [names[j] for j in fields] for name, fields in _noticeable(pilot, tuned, found).items()}
+    choices = Choices(
+        log_target=link.log, weights=design.width + 1, effective_weights=round(tuned.freedom.sum() + 1, 1), **noticed
+    )
+    return Learned(encoded.with_targets(places[far], pulled, part, summary), tuned.groups.prior, choices)
 
 
 def _likenesses(pilot: Pilot) -> dict[str, Likeness]:
     """By their names among the version's choices."""
     found = {}
-    if pair := coordinates(pilot):
-        found["location"] = map_kernel(pilot, pair, MAP_CENTRES)
-    if mixing := interactions(pilot, CENTRES_BESIDE_A_MAP if pair else CENTRES):
+    if location := map_kernel(pilot):
+        found["location"] = location
+    room = ALL_CENTRES - (len(location.kernel.centres) if location else 0)
+    if mixing := interactions(pilot, min(CENTRES, room)):
         found["interactions"] = mixing
     return found
 

@@ -8,33 +8,51 @@ from scipy.spatial import KDTree
 from pricefit.model.fields import Floats
 from pricefit.model.learned import Kernel
 from pricefit.training.auto.centres import Likeness, centres_among
-from pricefit.training.auto.pilot import Pilot
+from pricefit.training.auto.pilot import Pilot, owners_of
 
-SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 3_000, 150, 12, 5
-STANDARD_ERRORS, NEARLY_A_LINE, STRENGTH = 5, 0.98, 3.0
+SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 4_000, 150, 12, 5
+CLEAR, STANDARD_ERRORS, NEARLY_A_LINE = 0.2, 3.5, 0.01
+MANY_LEVELS, CENTRES, STRENGTH = 20, 1_300, 3.0
 SCALE = 2.0
 """Likeness falls by a factor of e over half a standard deviation."""
 
 
-def coordinates(pilot: Pilot) -> list[int]:
-    """The pair in whose plane neighbours' residuals agree most, if they agree beyond chance. Else empty."""
+def map_kernel(pilot: Pilot) -> Likeness | None:
+    """A rough kernel, since prices change from one street to the next. A faint pattern gets fewer centres."""
     trends = pilot.project(np.eye(pilot.design.width, len(pilot.design.fills)))[:SAMPLE]
-    residuals = pilot.residuals[:SAMPLE].clip(-3 * pilot.residuals.std(), 3 * pilot.residuals.std())
+    agreement, pair = _likeliest_pair(pilot, trends)
+    if agreement < STANDARD_ERRORS / np.sqrt(len(trends)):
+        return None
+    projection = np.zeros((pilot.design.width, 2))
+    projection[pair] = SCALE * _plane(trends[:, pair])
+    centres = centres_among(pilot.project(projection), CENTRES if agreement > CLEAR else CENTRES // 2)
+    return Likeness(Kernel(projection, centres, np.array(0.0)), STRENGTH, pair)
+
+
+def _likeliest_pair(pilot: Pilot, trends: Floats) -> tuple[float, list[int]]:
+    """The pair in whose plane neighbours' residuals agree most, and that agreement."""
+    # A column such as a postcode has soaked up much of the pattern, so its effect is put back.
+    owners = owners_of(pilot.design)
+    is_fine = (np.bincount(owners)[owners] > MANY_LEVELS) & (owners >= len(pilot.design.fills))
+    residuals = (pilot.residuals + pilot.project(pilot.weights * is_fine))[:SAMPLE]
+    residuals = residuals.clip(*np.quantile(residuals, [0.01, 0.99])) - residuals.mean()
     distinct = np.array([len(np.unique(column)) for column in trends.T])
     fine = [j for j in np.argsort(-distinct, kind="stable") if distinct[j] > min(100, len(trends) / 4)]
     if len(trends) < FEWEST_ROWS or not residuals.any():
-        return []
-    candidates = combinations(sorted(map(int, fine[:MOST_CANDIDATES])), 2)
-    pairs = [[a, b] for a, b in candidates if abs(np.corrcoef(trends[:, a], trends[:, b])[0, 1]) < NEARLY_A_LINE]
-    agreement, pair = max(((_agreement(trends[:, pair], residuals), pair) for pair in pairs), default=(0, []))
-    return pair if agreement > STANDARD_ERRORS / np.sqrt(len(trends)) else []
+        return 0, []
+    pairs = map(list, combinations(sorted(map(int, fine[:MOST_CANDIDATES])), 2))
+    return max(
+        ((_agreement(trends[:, pair] @ _plane(trends[:, pair]), residuals), pair) for pair in pairs), default=(0, [])
+    )
 
 
-def map_kernel(pilot: Pilot, pair: list[int], count: int) -> Likeness:
-    """A rough kernel, since prices change from one street to the next."""
-    projection = np.zeros((pilot.design.width, 2))
-    projection[pair, [0, 1]] = SCALE
-    return Likeness(Kernel(projection, centres_among(pilot.project(projection), count), np.array(0.0)), STRENGTH, pair)
+def _plane(points: Floats) -> Floats:
+    """(2, 2): the identity, unless the columns nearly agree. Then their difference is what the plane can show."""
+    spreads, directions = np.linalg.eigh(np.cov(points.T))
+    if spreads[0] > NEARLY_A_LINE * spreads[1]:
+        return np.eye(2)
+    stretched: Floats = directions / np.sqrt(spreads.clip(1e-8)) * [0.5, 1]
+    return stretched
 
 
 def _agreement(points: Floats, residuals: Floats) -> float:

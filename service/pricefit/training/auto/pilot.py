@@ -11,9 +11,11 @@ from pricefit.model.fields import Fields, Floats, Integers, Rows
 from pricefit.model.learned import LearnedDesign
 from pricefit.training.auto.additive import additive_design
 from pricefit.training.auto.evidence import Groups, Tuned, tune
+from pricefit.training.auto.tempering import suspects, temper
 from pricefit.training.reduction import Gram, indicators
+from pricefit.training.summary import Summary
 
-ROUNDS, FIRST_STRENGTH = 6, 5.0
+ROUNDS, FIRST_STRENGTH = 4, 5.0
 
 
 class Family(IntEnum):
@@ -31,9 +33,8 @@ class Pilot:
     design: LearnedDesign
     rows: Rows
     target: Floats
+    summary: Summary
     tuned: Tuned
-    means: Floats
-    """(columns,)"""
 
     @classmethod
     def fit(cls, fields: Fields, rows: Rows, target: Floats, may_warp: bool, rounds: int = ROUNDS) -> "Pilot":
@@ -42,7 +43,17 @@ class Pilot:
         summary = gram.summary()
         keys, of_column = np.unique(owners_of(design) * len(Family) + families_of(design), return_inverse=True)
         groups = Groups(of_column, keys % len(Family), np.full(len(keys), FIRST_STRENGTH))
-        return cls(design, rows, target, tune(summary, len(rows), groups, rounds), summary.mean[:-1])
+        return cls(design, rows, target, summary, tune(summary, len(rows), groups, rounds))
+
+    def tempered(self) -> "Pilot":
+        """Fitted again, with its far-off targets pulled in."""
+        far, target = suspects(self.residuals), self.target.copy()
+        summary, target[far] = temper(self.summary, self.tuned, self.design.matrix(self.rows.take(far)), target[far])
+        return Pilot(self.design, self.rows, target, summary, tune(summary, len(target), self.tuned.groups, rounds=2))
+
+    @property
+    def means(self) -> Floats:
+        return self.summary.mean[:-1]
 
     @property
     def weights(self) -> Floats:

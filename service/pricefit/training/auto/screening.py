@@ -22,9 +22,9 @@ ROUNDS = 2
 def is_exact_line(survey: Survey) -> bool:
     """With rows to spare that could have said otherwise, or so few that nothing else could be learned."""
     design = lay_out(survey.fields, len(survey.target)).design
-    rows, target = sample_of(survey, None, max(SAMPLE, 2 * design.width))
+    rows, places = sample_of(survey, None, max(SAMPLE, 2 * design.width))
     reducer = Orthogonal(design) if design.width < 100 else Gram(design)
-    reducer.add(rows, target)
+    reducer.add(rows, survey.target[places])
     summary = reducer.summary()
     factor, variance = factorise(summary), summary.spread[-1] ** 2
     rank = len(factor.kept)
@@ -38,8 +38,8 @@ def real_prices(survey: Survey) -> Flags:
     positive = prices > 0
     if np.mean(positive) < 0.5 or np.mean(prices < 0) > 0.01 or positive.sum() < FEWEST_TO_SCREEN:
         return np.ones(len(prices), bool)
-    rows, sampled = sample_of(survey, positive, SAMPLE)
-    pilot = Pilot.fit(survey.fields, rows, np.log(sampled), may_warp=True, rounds=ROUNDS)
+    rows, places = sample_of(survey, positive, SAMPLE)
+    pilot = Pilot.fit(survey.fields, rows, np.log(prices[places]), may_warp=True, rounds=ROUNDS)
     limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
     everywhere = np.concatenate([pilot.predict(rows) for shard in survey.shards for rows, _ in survey.spans(shard)])
     kept: Flags = positive & (np.abs(np.log(np.where(positive, prices, 1)) - everywhere) < limit)
@@ -64,11 +64,30 @@ def link_for(survey: Survey, is_exact: bool) -> Link:
     plain = Link(floor=lowest / 100 if lowest > 0 else None)
     if is_exact or lowest <= 0:
         return plain
-    rows, prices = sample_of(survey, None, SAMPLE)
+    rows, places = sample_of(survey, None, SAMPLE)
+    prices = survey.target[places]
     typical = np.exp(np.log(prices).mean())  # a log error times this is in the price's units (Box and Cox)
     in_logs = Pilot.fit(survey.fields, rows, np.log(prices), may_warp=True, rounds=ROUNDS).tuned.error
     in_prices = Pilot.fit(survey.fields, rows, prices / typical, may_warp=False, rounds=ROUNDS).tuned.error
-    return plain if in_prices < 0.9 * in_logs else Link(log=True)
+    link = plain if in_prices < 0.9 * in_logs else Link(log=True)
+    return link.model_copy(update={"ceiling": _ceiling(survey.target)})
+
+
+def ceiling_note(survey: Survey, link: Link) -> list[Note]:
+    if link.ceiling is None:
+        return []
+    message = (
+        f"{np.mean(survey.target == link.ceiling):.1%} of the prices are exactly the highest, {link.ceiling:,.10g}, "
+        'so the table seems to record dearer ones as that. A prediction of it means "this or more".'
+    )
+    return [Note(code="capped_prices", message=message, column=survey.fields.target.name)]
+
+
+def _ceiling(prices: Floats) -> float | None:
+    """The highest price, if far more rows have it than have any price near it."""
+    values, counts = np.unique(prices, return_counts=True)
+    is_capped = len(values) > 50 and counts[-1] > max(10, len(prices) / 100, 5 * counts[-20:-1].max())
+    return float(values[-1]) if is_capped else None
 
 
 def _spread(values: Floats) -> float:
