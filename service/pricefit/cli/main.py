@@ -1,17 +1,13 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from pricefit.errors import PricefitError
-
-if TYPE_CHECKING:
-    from pricefit.settings import Settings
+from pricefit.cli import catalogue, pricing, training
+from pricefit.cli.connection import plain_errors, read_settings
 
 app = typer.Typer(
     help="Turns a table of past sales into a price API.",
@@ -31,8 +27,8 @@ def serve(host: Host = None, port: Port = None, store: Folder = None, workers: W
     """Run the service. Every setting is also an environment variable, PRICEFIT_<NAME>."""
     from pricefit.cli.serve import serve
 
-    with _plain_errors():
-        serve(_settings(host=host, port=port, store=store, workers=workers))
+    with plain_errors():
+        serve(read_settings(host=host, port=port, store=store, workers=workers))
 
 
 @app.command()
@@ -41,8 +37,8 @@ def demo(port: Port = None, store: Folder = None) -> None:
     from pricefit.cli.demo import demonstrate
     from pricefit.cli.serve import serve
 
-    with _plain_errors():
-        serve(_settings(port=port, store=store), demonstrate)
+    with plain_errors():
+        serve(read_settings(port=port, store=store), demonstrate)
 
 
 @app.command()
@@ -53,22 +49,5 @@ def example(rows: Annotated[int, typer.Option(min=1)] = 2_000, seed: int = 0) ->
     sys.stdout.write(example_csv(rows, seed))
 
 
-def _settings(**given: Any) -> "Settings":
-    from pydantic import ValidationError
-
-    from pricefit.settings import Settings
-
-    try:
-        return Settings(**{name: value for name, value in given.items() if value is not None})
-    except ValidationError as faults:
-        reasons = [": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in faults.errors()]
-        raise PricefitError(f"A setting is wrong. {'. '.join(reasons)}") from None
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (PricefitError, OSError) as error:
-        typer.echo(f"pricefit: {error}", err=True)
-        raise typer.Exit(1) from None
+for command in (training.train, pricing.predict, catalogue.models, catalogue.promote, catalogue.jobs, catalogue.cancel):
+    app.command(rich_help_panel="With a running service")(command)

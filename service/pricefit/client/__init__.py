@@ -1,1 +1,6 @@
 """A small typed HTTP client."""
+
+from pricefit.client.client import Client
+from pricefit.client.transport import JobError, UnreachableError
+
+__all__ = ["Client", "JobError", "UnreachableError"]

@@ -1,0 +1,122 @@
+"""Results, for a person to read. Every text passes through `printable`, and none is read as markup."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from pricefit.cli.connection import printable
+from pricefit.schemas.common import Note
+from pricefit.schemas.datasets import Dataset
+from pricefit.schemas.jobs import Job
+from pricefit.schemas.models import ClassMetrics, Metrics, Model, Version
+from pricefit.schemas.predictions import Prediction
+
+out, aside = (Console(stderr=stderr, markup=False, emoji=False, highlight=False) for stderr in (False, True))
+
+
+def dataset(table: Dataset) -> None:
+    _say(aside, f"Read {table.rows:,} rows and {len(table.columns):,} columns from {table.name}.")
+    notes(table.notes)
+
+
+def notes(listed: Iterable[Note], label: str = "Note", style: str = "dim") -> None:
+    for note in listed:
+        _say(aside, f"{label}: {note.message}", style)
+
+
+def outcome(job: Job, version: Version) -> None:
+    _say(
+        out, f"Version {version.version} of {job.model} is {'live' if job.promoted else 'saved, but not live'}.", "bold"
+    )
+    shares = [f"{name} {share:.0%}" for name, share in list(version.importance.items())[:5]]
+    epochs = "solved directly" if job.options.optimizer == "direct" else f"{job.epoch:,} epochs"
+    rows = [
+        ("Predicts", f"{version.target} ({version.kind}, {epochs})"),
+        ("Accuracy", _accuracy(version.metrics)),
+        ("Measured on", f"{version.metrics.rows:,} rows that it had not seen" if version.metrics else "no rows"),
+        ("Matters most", ", ".join(shares)),
+    ]
+    _table(["", ""], rows)
+    notes(job.warnings, "Warning", "yellow")
+    _say(out, "Try it:", "dim")
+    _say(out, f"  {_example_command(version)}")
+
+
+def prediction(result: Prediction, interval: float) -> None:
+    _say(out, result.value if isinstance(result.value, str) else _amount(result.value), "bold")
+    if result.low is not None and result.high is not None:
+        _say(out, f"{interval * 100:g}% range: {_amount(result.low)} to {_amount(result.high)}")
+    if result.probabilities:
+        _table(["", ">"], [(label, f"{share:.1%}") for label, share in result.probabilities.items()])
+    if result.baseline is not None and result.contributions:
+        ranked = sorted(result.contributions.items(), key=lambda pair: -abs(pair[1]))
+        shares = [(name, "+" * (share > 0) + _amount(share)) for name, share in ranked]
+        _table(["", ">"], [("A typical row", _amount(result.baseline)), *shares])
+    notes(result.warnings, "Warning", "yellow")
+
+
+def models(listed: Sequence[Model]) -> None:
+    def row(model: Model) -> Sequence[object]:
+        live = next((each for each in model.versions if each.version == model.live), None)
+        about = (live.version, live.target, _accuracy(live.metrics)) if live else ("none", "", "")
+        return model.name, len(model.versions), *about
+
+    _table(["Model", ">Versions", ">Live", "Predicts", "Accuracy"], list(map(row, listed)))
+
+
+def versions(model: Model) -> None:
+    rows = [
+        ("live " * (v.version == model.live) + str(v.version), _moment(v.created_at), v.kind, _accuracy(v.metrics))
+        for v in model.versions
+    ]
+    _table([">Version", "Trained", "Kind", "Accuracy"], rows)
+
+
+def jobs(listed: Sequence[Job]) -> None:
+    rows = [
+        (job.id, _moment(job.created_at), job.model, job.status, f"{job.epoch:,}", job.version or "") for job in listed
+    ]
+    _table(["Job", "Submitted", "Model", "Status", ">Epoch", ">Version"], rows)
+
+
+def _say(console: Console, text: str, style: str | None = None) -> None:
+    console.print(printable(text), style=style, soft_wrap=True)
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """A heading that starts with > stands over numbers."""
+    if not rows:
+        return _say(out, "None yet. Start with: pricefit train FILE --target COLUMN")
+    columns = [
+        Column(each.lstrip(">"), justify="right" if ">" in each else "left", overflow="fold") for each in headings
+    ]
+    table = Table(*columns, box=None, show_header=bool(headings[0]), header_style="dim", pad_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    return out.print(table)
+
+
+def _example_command(version: Version) -> str:
+    fields = [f"{name}={'' if cell is None else cell}" for name, cell in version.example.items()]
+    fields = ["--"] * any(field.startswith("-") for field in fields) + fields
+    return shlex.join(["pricefit", "predict", "-m", version.model, "--version", str(version.version), *fields])
+
+
+def _accuracy(metrics: Metrics | None) -> str:
+    if metrics is None:
+        return "not measured"
+    if isinstance(metrics, ClassMetrics):
+        return f"{metrics.accuracy:.1%} right"
+    typical = "" if metrics.mdape is None else f"typically {metrics.mdape:.1%} off, "
+    return f"{typical}RMSE {_amount(metrics.rmse)}"
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if 1_000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def _moment(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"

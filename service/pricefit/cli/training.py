@@ -1,0 +1,96 @@
+"""`pricefit train`"""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pricefit.cli.connection import FAILED, AsJson, ModelName, Reading, Url, connected, pairs, print_json, printable
+from pricefit.errors import PricefitError
+
+if TYPE_CHECKING:
+    from pricefit.client import Client
+    from pricefit.schemas.jobs import Job
+
+CHOSEN = "chosen for you"
+
+
+def train(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="A table of past sales.")],
+    target: Annotated[str, typer.Option("--target", "-t", help="The column to predict.")],
+    model: ModelName = "default",
+    kind: Annotated[str, typer.Option(help="auto, linear, logistic or mlp.")] = "auto",
+    learning_rate: Annotated[str | None, typer.Option(metavar="NUMBER", show_default=CHOSEN)] = None,
+    epochs: Annotated[int | None, typer.Option(show_default=CHOSEN)] = None,
+    feature: Annotated[list[str] | None, typer.Option(help="Use only this column. May be repeated.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="Leave this column out. May be repeated.")] = None,
+    types: Annotated[
+        list[str] | None, typer.Option("--type", metavar="COLUMN:TYPE", help="Correct a type, as in zip:category.")
+    ] = None,
+    reading: Reading = None,
+    others: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other job option, as in l2=0.1.")
+    ] = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a table, train a model on it, and say how good it is. Ctrl-C cancels the job."""
+    from pricefit.cli import display, progress
+
+    named: dict[str, Any] = {
+        "kind": kind,
+        "learning_rate": learning_rate,
+        "epochs": epochs,
+        "features": feature,
+        "exclude": exclude,
+    }
+    options = {name: value for name, value in named.items() if value is not None} | {"model": model}
+    options |= {name: _parsed(value) for name, value in pairs(others).items()}
+    read_options: dict[str, Any] = {"types": types or [], **pairs(reading)}
+    with connected(url, as_json) as client:
+        with progress.uploading(file) as content:
+            dataset = client.upload(content, file.name, **read_options)
+        display.dataset(dataset)
+        job = _followed(client, _started(client, dataset.id, target, options))
+        version = client.version(job.model, job.version) if job.version else None
+        if as_json:
+            print_json({"dataset": dataset, "job": job, "version": version})
+        elif version:
+            display.outcome(job, version)
+        require_success(job)
+
+
+def require_success(job: "Job") -> None:
+    if job.status != "succeeded":
+        typer.echo(printable(f"pricefit: {job.error or 'The job was cancelled.'}"), err=True)
+        raise typer.Exit(FAILED)
+
+
+def _started(client: "Client", dataset: str, target: str, options: dict[str, Any]) -> "Job":
+    """A mistyped option must not leave a copy of the table behind."""
+    try:
+        return client.start(dataset, target, **options)
+    except PricefitError:
+        with suppress(PricefitError):
+            client.delete_dataset(dataset)
+        raise
+
+
+def _followed(client: "Client", job: "Job") -> "Job":
+    from pricefit.cli import progress
+
+    try:
+        return progress.training(client.follow(job.id))
+    except KeyboardInterrupt:
+        client.cancel(job.id)
+        typer.echo(f"pricefit: Job {job.id} is cancelled.", err=True)
+        raise
+
+
+def _parsed(value: str) -> object:
+    try:
+        return json.loads(value, parse_constant=str)
+    except ValueError:
+        return value
