@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install demo test lint bench lock
+.PHONY: install demo test test-browser test-kserve lint bench lock
 
 install: .venv/installed
 
@@ -16,6 +16,18 @@ demo: install
 
 test: install
 	$(BIN)/pytest
+
+test-browser: install
+	$(BIN)/pytest tests/browser
+
+test-kserve: install .venv-kserve/installed
+	$(BIN)/pytest tests/kserve
+
+# kserve's pins of protobuf and psutil clash with the service's.
+.venv-kserve/installed: requirements/kserve.txt
+	$(PYTHON) -m venv .venv-kserve
+	.venv-kserve/bin/python -m pip install --quiet --no-deps -r $<
+	touch $@
 
 lint: install
 	$(BIN)/ruff check
@@ -32,3 +44,4 @@ lock: install
 	$(COMPILE) --group dev -o requirements/dev.txt
 	$(COMPILE) --constraint requirements/dev.txt -o requirements/cpu.txt
 	$(COMPILE) --constraint requirements/dev.txt --extra gpu -o requirements/gpu.txt
+	echo kserve | $(subst pyproject.toml,-,$(COMPILE)) -o requirements/kserve.txt

@@ -1,6 +1,6 @@
 """Times Keras's `fit` at its best, compiled by XLA and already warm. Prints the seconds that an epoch takes.
 
-    keras_fit.py TABLE EPOCHS [BATCH_SIZE HIDDEN_UNITS...]
+keras_fit.py TABLE EPOCHS [BATCH_SIZE HIDDEN_UNITS...]
 """
 
 import sys

@@ -49,7 +49,7 @@ def test_every_route_needs_the_right_key(guarded):
         with guarded.client(key) as http:
             for method, path in routes:
                 status = http.request(method, re.sub(r"{\w+}", "1", path)).status_code
-                is_public = key == PREDICT_KEY and path in ("/predict", "/models/{name}/schema")
+                is_public = key == PREDICT_KEY and re.fullmatch(r"/predict|/models/{name}/schema|/v1/.*", path)
                 if is_public or path in ("/healthz", "/readyz"):
                     assert status not in (401, 403), path
                 else:

@@ -18,7 +18,7 @@ PUBLIC = "pricefit.public"
 """The scope's flag for a caller who holds only the predict key."""
 
 OPEN_ROUTES = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/.*)?")
-PREDICTION_ROUTES = re.compile(r"/predict|/models/[^/]+/schema")
+PREDICTION_ROUTES = re.compile(r"/predict|/models/[^/]+/schema|/v1/models/.+")
 
 
 class Gate:

@@ -8,12 +8,11 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from pricefit.api import datasets, failures, health, jobs, models, predictions
+from pricefit.api import console, datasets, failures, health, jobs, models, predictions, tensorflow_serving
 from pricefit.api.access import Gate
 from pricefit.api.service import Service
 from pricefit.serving.registry import Registry
@@ -44,11 +43,11 @@ def create_app(settings: Settings, wake_trainers: Callable[[], None] = lambda: N
     )
     app.state.service = service
     key = HTTPBearer(auto_error=False, description="Needed once a key is set.")  # for the schema; `Gate` checks it
-    for routes in (datasets, jobs, models, predictions):
+    for routes in (datasets, jobs, models, predictions, tensorflow_serving):
         app.include_router(routes.router, dependencies=[Depends(key)], responses=failures.replies(401, 403, 422))
     app.include_router(health.router)
-    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
-    return Gate(predictions.FastLane(app, service), settings)
+    console.add_to(app)
+    return Gate(predictions.FastLane(app, service, tensorflow_serving.shortcut_for), settings)
 
 
 @asynccontextmanager

@@ -1,7 +1,8 @@
 """/predict"""
 
 import json
-from typing import Annotated
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -34,14 +35,19 @@ async def _is_public(request: Request) -> bool:
 IsPublic = Annotated[bool, Depends(_is_public)]
 
 
+async def permitted(service: Service, model: str, number: int | None, rows: int, is_public: bool) -> Loaded:
+    """The version, if the caller may price that many rows with it."""
+    loaded = service.registry.loaded(model, number) or await run_in_threadpool(service.registry.load, model, number)
+    if is_public and (rows > PUBLIC_ROWS or not loaded.stored.is_live):
+        raise ForbiddenError(f"The predict key may price up to {PUBLIC_ROWS:,} rows a call, with live versions.")
+    return loaded
+
+
 @router.post("/predict", response_model=Predictions, responses=replies(400, 404, 413))
 async def predict(request: PredictRequest, service: TheService, is_public: IsPublic) -> Response:
     """Prices rows with a model's live version, or with the one named."""
     number = None if request.version == "live" else request.version
-    loaded = service.registry.loaded(request.model, number)
-    loaded = loaded or await run_in_threadpool(service.registry.load, request.model, number)
-    if is_public and (len(request.instances) > PUBLIC_ROWS or not loaded.stored.is_live):
-        raise ForbiddenError(f"The predict key may price up to {PUBLIC_ROWS:,} rows a call, with live versions.")
+    loaded = await permitted(service, request.model, number, len(request.instances), is_public)
     is_small = len(request.instances) <= INLINE_ROWS and not request.explain
     body = _reply(loaded, request) if is_small else await run_in_threadpool(_reply, loaded, request)
     return Response(body, media_type="application/json")
@@ -72,19 +78,30 @@ def _reply(loaded: Loaded, request: PredictRequest) -> bytes:
     return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
 
 
+Shortcut = Callable[[Any, Service, bool], Awaitable[Response]]
+"""A route that takes its parsed body, the service, and whether the caller is public."""
+
+
+def _predict_json(content: Any, service: Service, is_public: bool) -> Awaitable[Response]:
+    return predict(PredictRequest.model_validate(content), service, is_public)
+
+
 class FastLane:
     """Calls `predict` without FastAPI's middleware, routing and injection, which cost more than pricing a row."""
 
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self.app, self.service = app, service
+    def __init__(self, app: ASGIApp, service: Service, shortcut_for: Callable[[str], Shortcut | None]) -> None:
+        """`shortcut_for` finds, by their paths, the other routes that take this lane."""
+        self.app, self.service, self.shortcut_for = app, service, shortcut_for
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != "/predict" or scope.get("method") != "POST" or scope["query_string"]:
+        path = scope.get("path", "")
+        shortcut = _predict_json if path == "/predict" else self.shortcut_for(path)
+        if shortcut is None or scope.get("method") != "POST" or scope["query_string"]:
             return await self.app(scope, receive, send)
         try:
             limit = self.service.settings.max_predict_bytes
             body = await read_body(scope, receive, limit, "PRICEFIT_MAX_PREDICT_BYTES")
-            response = await predict(PredictRequest.model_validate(parse_json(body)), self.service, scope[PUBLIC])
+            response = await shortcut(parse_json(body), self.service, scope[PUBLIC])
         except ValidationError as fault:
             response = failure(invalid(fault.errors()))
         except Exception as fault:

@@ -1,7 +1,9 @@
-"""A request's JSON rows become `Rows`, or an error that names the row and the field."""
+"""A request's JSON rows or columns become `Rows`, or an error that names the row and the field."""
 
 import json
+import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import getitem, itemgetter
 from typing import Any
@@ -38,6 +40,18 @@ class InstanceReader:
             respelt: dict[tuple[str, ...], list[str]] = {}
             numbers, labels = self._cells([self._renamed(each, row, respelt) for row, each in enumerate(instances)])
         return Rows(self._numbers(numbers, len(instances)), *self._codes(labels, len(instances)))
+
+    def read_columns(self, columns: dict[str, list[Any]]) -> Rows:
+        """`columns` are of one length."""
+        if not self._known >= columns.keys() >= set(self._features):
+            columns = self._renamed(columns, 0, {})
+        count, strangers = len(columns[self._features[0]]), Strangers()
+        numbers, codes = np.empty((len(self.numeric), count)), np.empty((len(self.categorical), count), np.intp)
+        for j, field in enumerate(self.numeric):
+            numbers[j] = _number_column(field, columns[field.name])
+        for j, field in enumerate(self.categorical):
+            codes[j] = self._code_column(j, columns[field.name], strangers)
+        return Rows(numbers.T, codes.T, strangers)
 
     def _cells(self, instances: Sequence[Instance]) -> tuple[list[Any], list[Any]]:
         """The numeric and the categorical cells, row after row. Raises KeyError for any inexact name."""
@@ -94,13 +108,31 @@ class InstanceReader:
             codes = list(map(getitem, self._exact_codes * count, cells))
         except (KeyError, TypeError):
             codes = [0] * len(cells)
-            for j, field in enumerate(self.categorical):
-                labels = _read_column(field, cells[j::width])
-                code_of = {label: field.code(label) for label in set(labels)}
-                codes[j::width] = map(code_of.__getitem__, labels)
-                if UNSEEN in code_of.values():
-                    strangers |= {(row, j): str(label) for row, label in enumerate(labels) if code_of[label] == UNSEEN}
+            for j in range(width):
+                codes[j::width] = self._code_column(j, cells[j::width], strangers)
         return np.array(codes, np.intp).reshape(count, width), strangers
+
+    def _code_column(self, j: int, cells: list[Any], strangers: Strangers) -> list[int]:
+        """Adds the column's unseen labels to `strangers`."""
+        with suppress(KeyError, TypeError):
+            return list(map(self._exact_codes[j].__getitem__, cells))
+        field = self.categorical[j]
+        labels = _read_column(field, cells)
+        code_of = {label: field.code(label) for label in set(labels)}
+        if UNSEEN in code_of.values():
+            strangers |= {(row, j): str(label) for row, label in enumerate(labels) if code_of[label] == UNSEEN}
+        return list(map(code_of.__getitem__, labels))
+
+
+def _number_column(field: Field, cells: list[Any]) -> Floats:
+    """`struct` converts several times faster than NumPy, and refuses all but numbers and booleans."""
+    if field.reading.type == "number":
+        with suppress(struct.error):
+            numbers = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))
+            may_hold_booleans = np.count_nonzero(numbers == numbers.astype(bool))
+            if not may_hold_booleans or PLAIN_NUMBERS.issuperset(map(type, cells)):
+                return numbers
+    return np.array(_read_column(field, cells), float)
 
 
 def _read_column(field: Field, cells: list[Any]) -> list[Cell]:

@@ -28,6 +28,7 @@ class Pricer:
         self.saved, self.predictor = saved, saved.predictor()
         fields = self.predictor.fields
         self._reader, self._inspector = InstanceReader(fields), Inspector(fields)
+        self.weights: int = sum(layer.kernel.size for layer in self.predictor.layers)
         self._typical = self._reader.read([fields.example])
         if not fields.classes:
             memory = saved.memory()
@@ -57,6 +58,14 @@ class Pricer:
         for row in doubts.unranged:
             predictions[row].update(low=None, high=None)
         return predictions
+
+    def values(self, cells: list[Any] | dict[str, list[Any]]) -> tuple[Floats | list[str], Doubts]:
+        """The bare price or label of each row. `cells` holds rows, or columns of one length."""
+        rows = self._reader.read_columns(cells) if isinstance(cells, dict) else self._reader.read(cells)
+        doubts, classes = self._inspector.settle(rows), self.predictor.fields.classes
+        with np.errstate(all="ignore"):
+            results = _finite(self.predictor.predict(rows))
+        return [classes[code] for code in results.argmax(axis=1)] if classes else np.ascontiguousarray(results), doubts
 
     def predict(self, rows: Rows) -> Floats:
         """For a table's rows, whose gaps are filled as a request's would be."""

@@ -1,0 +1,112 @@
+"""/v1/models: TensorFlow Serving's REST protocol."""
+
+import re
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from pricefit.api.bodies import StrictRoute
+from pricefit.api.failures import invalid, replies
+from pricefit.api.models import Number
+from pricefit.api.predictions import INLINE_ROWS, IsPublic, Shortcut, permitted
+from pricefit.api.service import Service, TheService
+from pricefit.errors import InvalidError, MalformedError
+from pricefit.schemas.tensorflow_serving import ModelMetadata, ModelStatus, TensorReply, TensorRequest, VersionStatus
+from pricefit.serving.tensors import answer, count_rows, metadata_of
+
+PREDICT_PATH = re.compile(r"/v1/models/([^/]+)(?:/versions/(?:live|([1-9][0-9]{0,8})))?:predict")
+INLINE_PRODUCTS = 2**14
+"""Up to this many rows × weights, handing columns to a thread costs about as much as pricing them."""
+
+
+@contextmanager
+def _invalid_as_400() -> Iterator[None]:
+    """The protocol has no 422."""
+    try:
+        yield
+    except (InvalidError, ValidationError, RequestValidationError) as fault:
+        error = fault if isinstance(fault, InvalidError) else _complaint(fault)
+        raise MalformedError(str(error), error.code, **error.details) from None
+
+
+def _complaint(fault: ValidationError | RequestValidationError) -> InvalidError:
+    start = int(isinstance(fault, RequestValidationError))  # its locations begin with "body" or "path"
+    return invalid([{**each, "loc": each["loc"][start:]} for each in fault.errors()])
+
+
+class _Route(StrictRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            with _invalid_as_400():
+                return await handler(request)
+
+        return handle
+
+
+router = APIRouter(prefix="/v1/models", tags=["TensorFlow Serving"], route_class=_Route, responses=replies(400, 404))
+
+
+@router.get("/{name}")
+async def model_status(name: str, service: TheService, is_public: IsPublic) -> ModelStatus:
+    """The live version and then, except for the predict key, the others."""
+    live = (await permitted(service, name, None, 0, is_public)).stored.version.version
+    versions = [] if is_public else (await run_in_threadpool(service.store.models.get, name)).versions
+    return _status(name, live, *(each.version for each in versions if each.version != live))
+
+
+@router.get("/{name}/versions/{version}")
+async def version_status(name: str, number: Number, service: TheService, is_public: IsPublic) -> ModelStatus:
+    """Loads the version, so a damaged one is an error."""
+    return _status(name, (await permitted(service, name, number, 0, is_public)).stored.version.version)
+
+
+@router.get("/{name}/metadata")
+async def model_metadata(name: str, service: TheService, is_public: IsPublic) -> ModelMetadata:
+    """The live version's signature."""
+    return await version_metadata(name, None, service, is_public)
+
+
+@router.get("/{name}/versions/{version}/metadata")
+async def version_metadata(name: str, number: Number, service: TheService, is_public: IsPublic) -> ModelMetadata:
+    """The version's signature: one input a feature, and one output."""
+    return metadata_of((await permitted(service, name, number, 0, is_public)).stored.version)
+
+
+@router.post("/{name}:predict", response_model=TensorReply, responses=replies(413))
+async def model_predict(name: str, request: TensorRequest, service: TheService, is_public: IsPublic) -> Response:
+    """One value a row, from the live version."""
+    return await version_predict(name, None, request, service, is_public)
+
+
+@router.post("/{name}/versions/{version}:predict", response_model=TensorReply, responses=replies(413))
+async def version_predict(
+    name: str, number: Number, request: TensorRequest, service: TheService, is_public: IsPublic
+) -> Response:
+    """One value a row, from the version named."""
+    rows = count_rows(request)
+    pricer = (await permitted(service, name, number, rows, is_public)).pricer
+    is_small = rows <= INLINE_ROWS or rows * pricer.weights <= INLINE_PRODUCTS
+    body = answer(pricer, request) if is_small else await run_in_threadpool(answer, pricer, request)
+    return Response(body, media_type="application/json")
+
+
+def shortcut_for(path: str) -> Shortcut | None:
+    found = PREDICT_PATH.fullmatch(path)
+    return partial(_predict_json, found[1], int(found[2]) if found[2] else None) if found else None
+
+
+async def _predict_json(name: str, number: int | None, content: Any, service: Service, is_public: bool) -> Response:
+    with _invalid_as_400():
+        return await version_predict(name, number, TensorRequest.model_validate(content), service, is_public)
+
+
+def _status(name: str, *numbers: int) -> ModelStatus:
+    return ModelStatus(name=name, model_version_status=[VersionStatus(version=str(number)) for number in numbers])

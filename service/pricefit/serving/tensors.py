@@ -1,0 +1,69 @@
+"""A version as TensorFlow Serving's clients see it: one named tensor a feature in, and one tensor out."""
+
+from typing import Any
+
+import orjson
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.schemas.models import Version
+from pricefit.schemas.tensorflow_serving import (
+    SIGNATURE,
+    ModelMetadata,
+    ModelSpec,
+    Signature,
+    Signatures,
+    Tensor,
+    TensorRequest,
+)
+from pricefit.serving.pricer import Pricer
+
+
+def metadata_of(version: Version) -> ModelMetadata:
+    signature = Signature(
+        inputs={feature.name: _tensor(feature.name, feature.type == "number") for feature in version.features},
+        outputs={version.target: _tensor(version.target, not version.classes)},
+    )
+    return ModelMetadata(
+        model_spec=ModelSpec(name=version.model, version=str(version.version)),
+        metadata={"signature_def": Signatures(signature_def={SIGNATURE: signature})},
+    )
+
+
+def count_rows(request: TensorRequest) -> int:
+    """Also checks the request's shape, which `answer` relies on."""
+    if (request.instances is None) == (request.inputs is None):
+        raise InvalidError('Give either "instances", a list of rows, or "inputs", an object of columns.')
+    given = request.inputs if request.instances is None else request.instances
+    columns = given if isinstance(given, dict) and given else {_key(request): given}
+    count = 0
+    for name, cells in columns.items():
+        if not isinstance(cells, list) or not cells:
+            raise InvalidError(f"{quoted(name)} must be a list, of one row or more.", field=name)
+        if count not in (0, len(cells)):
+            message = f"{quoted(name)} has {len(cells):,} rows, but the columns before it have {count:,}."
+            raise InvalidError(message, "unequal_columns", field=name)
+        count = len(cells)
+    return count
+
+
+def answer(pricer: Pricer, request: TensorRequest) -> bytes:
+    """The JSON of a `TensorReply`."""
+    values, doubts = pricer.values(_named(request.instances or request.inputs, pricer))
+    warnings = [{"row": row, **note} for row in sorted(doubts.warnings) for note in doubts.warnings[row]]
+    reply = {"predictions" if request.instances else "outputs": values, "warnings": warnings}
+    return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _named(cells: Any, pricer: Pricer) -> Any:
+    """The protocol lets a caller leave out the name of a model's only input."""
+    features = pricer.predictor.fields.features
+    is_bare = len(features) == 1 and isinstance(cells, list) and not isinstance(cells[0], dict)
+    return {features[0].name: cells} if is_bare else cells
+
+
+def _key(request: TensorRequest) -> str:
+    return "inputs" if request.instances is None else "instances"
+
+
+def _tensor(name: str, is_number: bool) -> Tensor:
+    return Tensor(name=f"{name}:0", dtype="DT_DOUBLE" if is_number else "DT_STRING")

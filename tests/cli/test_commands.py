@@ -1,0 +1,162 @@
+import contextlib
+import csv
+import json
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+import uuid
+
+import pytest
+from pytest import approx
+from tests.harness import PRICEFIT, Service, free_port, to_csv, until
+from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
+
+FIELDS = [f"{name}={value}" for name, value in HOME.items()]
+
+
+@pytest.fixture
+def run(service):
+    def run(*arguments, code=0, **settings):
+        environment = service.environment | {"PRICEFIT_URL": service.url, "COLUMNS": "200"} | settings
+        command = [PRICEFIT, *map(str, arguments)]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
+        assert result.returncode == code, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def name():
+    return uuid.uuid4().hex[:12]
+
+
+@pytest.fixture
+def table(tmp_path):
+    (path := tmp_path / "homes.csv").write_text(to_csv(homes()))
+    return path
+
+
+def on_a_terminal(service, *arguments):
+    ours, theirs = pty.openpty()
+    environment = service.environment | {"PRICEFIT_URL": service.url, "TERM": "xterm", "COLUMNS": "200"}
+    shown = b""
+    with subprocess.Popen([PRICEFIT, *arguments], env=environment, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # how Linux says that the other end has closed
+            while piece := os.read(ours, 4096):
+                shown += piece
+    os.close(ours)
+    assert process.returncode == 0, shown
+    return shown.decode()
+
+
+def test_training_ends_with_a_summary_and_a_command_that_works(run, service, table, name):
+    summary = run("train", table, "--target", "price", "-m", name, "--kind", "linear").stdout
+    assert f"Version 1 of {name} is live" in summary
+    typical = service.get(f"/models/{name}/versions/1")["example"]
+    expected = 30_000 + 120 * typical["sqft"] + 8_000 * typical["rooms"]  # in Aston, the commonest town
+    assert run(*shlex.split(summary.splitlines()[-1])[1:]).stdout.splitlines()[0] == f"{expected:,.0f}"
+
+
+def test_options_reach_the_job_and_json_is_all_of_stdout(run, table, name):
+    options = "--kind linear --learning-rate 0.2 --epochs 30 --exclude town --type rooms:category --set seed=7"
+    result = json.loads(run("train", table, "-t", "price", "-m", name, *options.split(), "--json").stdout)
+    job = result["job"]
+    assert (job["epoch"], job["options"]["learning_rate"], job["options"]["seed"]) == (30, 0.2, 7)
+    assert result["version"]["features"] == [{"name": "sqft", "type": "number"}, {"name": "rooms", "type": "category"}]
+    assert job["id"] in run("jobs").stdout
+    assert json.loads(run("jobs", job["id"], "--json").stdout) == job
+
+
+def test_a_failed_job_exits_with_1_and_says_why(run, table):
+    result = run("train", table, "-t", "price", "--kind", "linear", "--learning-rate", 50, "--epochs", 99, code=1)
+    assert "diverged" in result.stderr
+
+
+def test_a_refused_job_leaves_no_table_behind(run, service, table):
+    before = service.get("/datasets")
+    result = run("train", table, "-t", "prize", "--json", code=1)
+    assert 'Did you mean "price"' in json.loads(result.stdout)["error"]
+    assert service.get("/datasets") == before
+
+
+def test_ctrl_c_cancels_the_job(service, table, name):
+    options = [f"--set={option}={json.dumps(value)}" for option, value in ENDLESS.items()]
+    command = [PRICEFIT, "train", table, "-t", "price", "-m", name, "--url", service.url, *options]
+    with subprocess.Popen(command, env=service.environment) as process:
+        [job] = until(lambda: [j for j in service.get("/jobs")["jobs"] if j["model"] == name and j["epoch"]])
+        process.send_signal(signal.SIGINT)
+    assert (process.returncode, service.job(job)["status"]) == (130, "cancelled")
+
+
+def test_a_job_is_cancelled_by_its_id(run, service, dataset):
+    job = service.submit(dataset, **ENDLESS)
+    run("cancel", job["id"])
+    assert "cancelled" in run("jobs", job["id"], code=1).stderr
+
+
+def test_fields_are_priced_with_reasons_and_warnings(run, model):
+    assert json.loads(run("predict", "-m", model["model"], *FIELDS, "--json").stdout)["value"] == approx(HOME_PRICE)
+    assert "+25,000" in run("predict", "-m", model["model"], *FIELDS, "--explain").stdout
+    stranger = ["predict", "-m", model["model"], *FIELDS[:2], "town=Dale"]
+    assert 'never "Dale"' in run(*stranger).stderr
+    assert run(*stranger, "--strict", code=1).stdout == ""
+
+
+def test_a_file_is_priced_to_stdout_or_to_a_file(run, model, table, tmp_path):
+    printed = run("predict", "-m", model["model"], "--file", table).stdout
+    assert [float(row["predicted"]) for row in csv.DictReader(printed.splitlines())] == approx(homes()["price"])
+    run("predict", "-m", model["model"], "--file", table, "--output", tmp_path / "priced.csv")
+    assert (tmp_path / "priced.csv").read_text() == printed
+
+
+def test_promote_rolls_back(run, service, dataset, name):
+    for _ in range(2):
+        service.train(dataset, kind="linear", model=name)
+    assert "live 2" in run("models", name).stdout
+    run("promote", name, 1)
+    assert {"name": name, "live": 1} in json.loads(run("models", "--json").stdout)
+    assert name in run("models").stdout
+    assert "9" in run("promote", name, 9, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["predict", "predict sqft", "predict a=1 a=2", "predict a=1 -o out.csv", "train absent.csv -t price"]
+)
+def test_a_wrong_command_line_exits_with_2(run, line):
+    assert "Invalid value" in run(*line.split(), code=2).stderr
+
+
+def test_with_no_service_it_says_how_to_start_one(run):
+    assert "pricefit serve" in run("models", "--url", f"http://127.0.0.1:{free_port()}", code=3).stderr
+
+
+def test_the_key_comes_from_the_environment(run, tmp_path):
+    with Service(tmp_path, api_key="secret") as guarded:
+        assert "PRICEFIT_API_KEY" in run("models", "--url", guarded.url, code=1).stderr
+        assert "None yet" in run("models", "--url", guarded.url, PRICEFIT_API_KEY="secret").stdout
+
+
+def test_a_terminal_gets_progress_bars_and_obeys_no_users_text(service, tmp_path, name):
+    column, level = "[blink]area:smile:", "Elm\x1b]0;title\x07"
+    (path := tmp_path / "a\x1b[9m.csv").write_text(to_csv({column: ["Oak", "Ash"] * 9, "price": [1, 2] * 9}))
+    shown = on_a_terminal(service, "train", path, "-t", "price", "-m", name, "--kind", "linear", "--epochs", "9")
+    assert all(text in shown for text in ("Uploading", "epoch 9", f"{column} 100%"))
+    shown += on_a_terminal(service, "predict", "-m", name, f"{column}={level}")
+    path.write_text(to_csv({column: ["Oak"] * 99 + [level], "x": range(100)}))
+    shown += on_a_terminal(service, "predict", "-m", name, "--file", path)
+    assert shown.count(r"Elm\x1b]0;title\x07") >= 2
+    assert not any(code in shown for code in ("\x1b]0", "\x1b[9m", "\x07"))
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", PRICEFIT, "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"pydantic", "httpx", "numpy", "fastapi", "tensorflow"}
