@@ -44,14 +44,16 @@ def test_a_spreadsheet_becomes_a_price(page, service):
     expect(page.get_by_label("agent")).to_have_count(0)
 
 
-def test_a_type_is_corrected_and_a_refused_one_springs_back(page, service):
+def test_a_type_is_corrected_and_a_failed_correction_springs_back(page, service):
     page.goto(service.url)
     drop(page, homes(), "corrected.csv")
     page.get_by_label("Type of rooms").select_option("category")
     expect(page.get_by_role("row", name="rooms").first).to_contain_text(f"{len(set(homes()['rooms']))} values")
     assert [each["name"] for each in service.get("/datasets")["datasets"]].count("corrected.csv") == 1
-    page.get_by_label("Type of town").select_option("date")
-    expect(page.get_by_role("alert")).to_contain_text("town")
+    page.context.set_offline(True)
+    page.get_by_label("Type of town").select_option("id")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.context.set_offline(False)
     expect(page.get_by_label("Type of town")).to_have_value("category")
     name = train(page)
     expect(page.get_by_text("went live")).to_be_visible()

@@ -63,6 +63,16 @@ def test_training_ends_with_a_summary_and_a_command_that_works(run, service, tab
     assert run(*shlex.split(summary.splitlines()[-1])[1:]).stdout.splitlines()[0] == f"{expected:,.0f}"
 
 
+def test_that_command_also_works_for_a_table_with_decimal_commas(run, tmp_path, name):
+    (path := tmp_path / "commas.csv").write_text("x;price\n0,5;500\n1,125;1125\n2,25;2250\n")
+    summary = run("train", path, "-t", "price", "-m", name, "--kind", "linear").stdout
+    assert run(*shlex.split(summary.splitlines()[-1])[1:]).stdout.splitlines()[0] == "1,125"
+
+
+def test_an_option_cannot_be_given_twice(run, table):
+    assert "already given" in run("train", table, "-t", "price", "--set", "target=sqft", code=2).stderr
+
+
 def test_options_reach_the_job_and_json_is_all_of_stdout(run, table, name):
     options = "--kind linear --learning-rate 0.2 --epochs 30 --exclude town --type rooms:category --set seed=7"
     result = json.loads(run("train", table, "-t", "price", "-m", name, *options.split(), "--json").stdout)

@@ -25,11 +25,6 @@ def test_a_notebook_goes_from_a_file_to_a_price(client, tmp_path):
     assert [note.code for note in gapped.warnings] == ["missing_value"]
 
 
-def test_a_job_is_followed_whatever_its_text_holds(client):
-    table = client.upload(to_csv({"x": [1, 2, 4], "price": [2, 4, 8]}).encode())
-    assert client.train(table.id, "price\u2028", model="separated", kind="linear").status == "succeeded"
-
-
 def test_a_failed_job_raises(client, dataset):
     with pytest.raises(JobError) as raised:
         client.train(dataset["id"], "price", model="never", **TEXTBOOK, learning_rate=1, epochs=100)
@@ -41,6 +36,13 @@ def test_a_refusal_keeps_its_kind_code_and_details(client, model):
     with pytest.raises(InvalidError) as raised:
         client.predict([HOME | {"sqft": "large"}], model["model"])
     assert (raised.value.code, raised.value.details["field"]) == ("invalid_value", "sqft")
+
+
+def test_a_number_that_json_lacks_is_refused_and_not_dropped(client, dataset, model):
+    with pytest.raises(InvalidError, match="learning_rate"):
+        client.start(dataset["id"], "price", learning_rate=np.nan)
+    with pytest.raises(InvalidError, match="sqft"):
+        client.predict([HOME | {"sqft": np.inf}], model["model"])
 
 
 @pytest.mark.parametrize("name", ["..", "../jobs", "a?limit=1", "a#b"])

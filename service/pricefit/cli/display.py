@@ -1,5 +1,6 @@
 """Results, for a person to read. Every text passes through `printable`, and none is read as markup."""
 
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -9,7 +10,7 @@ from rich.table import Column, Table
 
 from pricefit.cli.connection import printable
 from pricefit.schemas.common import Note
-from pricefit.schemas.datasets import Dataset
+from pricefit.schemas.datasets import Cell, Dataset
 from pricefit.schemas.jobs import Job
 from pricefit.schemas.models import ClassMetrics, Metrics, Model, Version
 from pricefit.schemas.predictions import Prediction
@@ -100,9 +101,16 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
 
 
 def _example_command(version: Version) -> str:
-    fields = [f"{name}={'' if cell is None else cell}" for name, cell in version.example.items()]
+    fields = [f"{name}={_argument(cell)}" for name, cell in version.example.items()]
     fields = ["--"] * any(field.startswith("-") for field in fields) + fields
     return shlex.join(["pricefit", "predict", "-m", version.model, "--version", str(version.version), *fields])
+
+
+def _argument(cell: Cell) -> str:
+    """A fourth decimal keeps 47.572 from being read as thousands, should the table use a decimal comma."""
+    if not isinstance(cell, float):
+        return "" if cell is None else str(cell)
+    return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(cell).removesuffix(".0"))
 
 
 def _accuracy(metrics: Metrics | None) -> str:

@@ -30,7 +30,7 @@ def training(states: Iterable[Job]) -> Job:
 
 
 def _bar(detail: ProgressColumn) -> Progress:
-    columns = TextColumn("{task.description}"), BarColumn(), detail, TimeElapsedColumn()
+    columns = TextColumn("{task.description}"), BarColumn(20), detail, TimeElapsedColumn()
     return Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal)
 
 

@@ -21,8 +21,8 @@ def train(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="A table of past sales.")],
     target: Annotated[str, typer.Option("--target", "-t", help="The column to predict.")],
     model: ModelName = "default",
-    kind: Annotated[str, typer.Option(help="auto, linear, logistic or mlp.")] = "auto",
-    learning_rate: Annotated[str | None, typer.Option(metavar="NUMBER", show_default=CHOSEN)] = None,
+    kind: Annotated[str | None, typer.Option(help="auto, linear, logistic or mlp.", show_default="auto")] = None,
+    learning_rate: Annotated[float | None, typer.Option(show_default=CHOSEN)] = None,
     epochs: Annotated[int | None, typer.Option(show_default=CHOSEN)] = None,
     feature: Annotated[list[str] | None, typer.Option(help="Use only this column. May be repeated.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="Leave this column out. May be repeated.")] = None,
@@ -47,11 +47,12 @@ def train(
         "exclude": exclude,
     }
     options = {name: value for name, value in named.items() if value is not None} | {"model": model}
-    options |= {name: _parsed(value) for name, value in pairs(others).items()}
-    read_options: dict[str, Any] = {"types": types or [], **pairs(reading)}
+    options |= _other_options(others, taken={*options, "dataset", "target"})
+    read_options = pairs(reading)
+    types = [*(types or []), *filter(None, [read_options.pop("types", None)])]
     with connected(url, as_json) as client:
         with progress.uploading(file) as content:
-            dataset = client.upload(content, file.name, **read_options)
+            dataset = client.upload(content, file.name, types=types, **read_options)
         display.dataset(dataset)
         job = _followed(client, _started(client, dataset.id, target, options))
         version = client.version(job.model, job.version) if job.version else None
@@ -89,8 +90,15 @@ def _followed(client: "Client", job: "Job") -> "Job":
         raise
 
 
+def _other_options(arguments: list[str] | None, taken: set[str]) -> dict[str, object]:
+    given = pairs(arguments)
+    for name in sorted(given.keys() & taken):
+        raise typer.BadParameter(f"{name} is already given, so --set cannot change it.")
+    return {name: _parsed(value) for name, value in given.items()}
+
+
 def _parsed(value: str) -> object:
     try:
-        return json.loads(value, parse_constant=str)
+        return json.loads(value)
     except ValueError:
         return value

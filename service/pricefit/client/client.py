@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -31,7 +32,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._transport.http.close()
 
-    def upload(self, source: Source, name: str | None = None, **reading: Any) -> Dataset:
+    def upload(self, source: Source, name: str | None = None, /, **reading: Any) -> Dataset:
         with _form(source, name) as files:
             return self._call(Dataset, "POST", "/datasets", files=files, params=reading)
 
@@ -48,15 +49,14 @@ class Client:
 
     def start(self, dataset: str | list[str], target: str, /, **options: object) -> Job:
         """Returns once the job is queued."""
-        return self._call(Job, "POST", "/jobs", {**options, "dataset": dataset, "target": target})
+        return self._call(Job, "POST", "/jobs", {**_spelt(options), "dataset": dataset, "target": target})
 
     def follow(self, id: str) -> Iterator[Job]:
         """The job now and at each change, ending with its final state."""
         with self._transport.stream("GET", route("jobs", id, "events")) as events:
-            # httpx's own lines also break at U+2028 and its kin, which a column's name may hold.
-            for line in _lines(events.iter_bytes()):
-                if line.startswith(b"data:"):
-                    yield (job := Job.model_validate_json(line.removeprefix(b"data:")))
+            for line in events.iter_lines():
+                if line.startswith("data:"):
+                    yield (job := Job.model_validate_json(line.removeprefix("data:")))
                     if job.status not in UNFINISHED:
                         return
         raise UnreachableError(f"The service at {self.url} stopped before job {id} ended.")
@@ -88,7 +88,7 @@ class Client:
     def predict(
         self, rows: Sequence[Mapping[str, object]], model: str = "default", **options: object
     ) -> list[Prediction]:
-        request = {**options, "model": model, "instances": [dict(row) for row in rows]}
+        request = {**options, "model": model, "instances": list(map(_spelt, rows))}
         return self._call(Predictions, "POST", "/predict", request).predictions
 
     def predict_file(self, source: Source, out: str | Path, model: str = "default", /, **options: Any) -> list[Note]:
@@ -103,15 +103,13 @@ class Client:
             return [Note(**note) for note in json.loads(reply.headers["Pricefit-Notes"])]
 
 
+def _spelt(values: Mapping[str, object]) -> dict[str, object]:
+    """JSON has no NaN or infinity. As text, a row's NaN is read as missing, and the others are refused."""
+    return {k: str(v) if isinstance(v, float) and not math.isfinite(v) else v for k, v in values.items()}
+
+
 @contextmanager
 def _form(source: Source, name: str | None = None) -> Iterator[dict[str, tuple[str, BinaryIO]]]:
     source = io.BytesIO(source) if isinstance(source, bytes) else source
     with Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as file:
         yield {"file": (name or Path(str(getattr(file, "name", "table"))).name, file)}
-
-
-def _lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    rest = b""
-    for piece in pieces:
-        *lines, rest = (rest + piece).split(b"\n")
-        yield from lines

@@ -52,7 +52,7 @@ class Transport:
         self.http = httpx.Client(headers=headers, timeout=httpx.Timeout(None, connect=5), trust_env=False)
 
     def call(self, shape: type[Shape], method: str, path: str, body: object = None, **request: Any) -> Shape:
-        """In `body`, NumPy's numbers are numbers, NaN is null, and what JSON lacks, such as a date, is its text."""
+        """In `body`, NumPy's numbers are numbers, and what JSON lacks, such as a date, is its text."""
         content = None if body is None else orjson.dumps(body, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
         with self.stream(method, path, content=content, **request) as reply:
             return shape.model_validate_json(reply.read())
