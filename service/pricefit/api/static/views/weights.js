@@ -18,7 +18,7 @@ export const importanceCard = ({ importance }) =>
 export function weightsCard({ coefficients, chosen, classes, target }) {
   if (coefficients) return coefficientsCard(coefficients, classes ? "the log-odds" : target);
   const advice = muted(
-    `It has no single coefficient a column. To get those, train a ${classes ? "classes" : "straight-line"} model.`,
+    `No one number sums up a column. For coefficients, train a ${classes ? "classes" : "straight-line"} model.`,
   );
   return card("What it learned", chosen && choices(chosen, target), advice);
 }
