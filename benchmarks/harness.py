@@ -55,4 +55,8 @@ def peer_python(name):
 def report(work, ours, peer, theirs, unit="s"):
     """Prints one comparison. Lower is better for seconds, and higher for any other unit."""
     ratio = theirs / ours if unit == "s" else ours / theirs
-    print(f"{work}: pricefit {ours:,.4g} {unit}, {peer} {theirs:,.4g} {unit}: {ratio:,.2f}×", flush=True)
+    print(f"{work}: pricefit {_figure(ours)} {unit}, {peer} {_figure(theirs)} {unit}: {ratio:,.2f}×", flush=True)
+
+
+def _figure(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
