@@ -1,5 +1,6 @@
 """A CSV's upload through HTTP, until it is safely on disk, beside pandas just reading it."""
 
+import json
 import subprocess
 
 import psutil
@@ -18,7 +19,8 @@ print(*(min(timeit.repeat(work, number=1, repeat=3)) for work in (lambda: pandas
 if __name__ == "__main__":
     with service() as (running, folder):
         table = numbers_table(folder / "table.csv", 1_000_000, 50)
-        upload, dataset = seconds(lambda: running.upload(table))
+        curl = ["curl", "--silent", "--fail", "-X", "POST", "-T", table, f"{running.url}/datasets"]
+        upload, dataset = seconds(lambda: json.loads(subprocess.check_output(curl)), repeats=5)
         fit, _ = seconds(lambda: running.train(dataset, kind="linear"))
         read, both = map(float, subprocess.check_output([peer_python("sklearn"), "-c", PANDAS, table]).split())
         report("Uploading 1,000,000 × 50", upload, "pandas.read_csv", read)

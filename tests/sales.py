@@ -28,3 +28,8 @@ def numbers(count=200, weights=(3, -2, 0.5), noise=1, seed=0):
 
 def named(intercept, weights):
     return {INTERCEPT: intercept} | {f"x{j}": weight for j, weight in enumerate(weights)}
+
+
+def rows_of(table):
+    """A table's columns as rows for /predict."""
+    return [dict(zip(table, row, strict=True)) for row in zip(*(each.tolist() for each in table.values()), strict=True)]

@@ -74,7 +74,7 @@ def _missing(field: Field) -> dict[str, str]:
 
 
 def _out_of_range(field: Field, value: float) -> dict[str, str]:
-    shown, low, high = (field.reading.show(each) for each in (value, field.low, field.high))
+    shown, low, high = (str(field.reading.show(each)).removesuffix(".0") for each in (value, field.low, field.high))
     return _note("out_of_range", field, f"is {shown}, well outside the training rows' {low} to {high}")
 
 

@@ -37,8 +37,10 @@ def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None) -> Eva
     seen = np.any(
         [np.isin(ours.fingerprints, each.memory().seen) for ours, each in zip(scored, pricers, strict=True)], 0
     )
-    baseline = pricer.predictor.fields.target.mean
-    metrics = [measure(each.actual[~seen], each.predicted[~seen], baseline) for each in scored]
+    means = [each.predictor.fields.target.mean for each in pricers]
+    metrics = [
+        measure(each.actual[~seen], each.predicted[~seen], mean) for each, mean in zip(scored, means, strict=True)
+    ]
     other = Rival(version=against.stored.version.version, metrics=metrics[1]) if against else None
     return Evaluation(metrics=metrics[0], rows_seen=np.count_nonzero(seen), against=other)
 

@@ -66,7 +66,7 @@ class Draft:
                 self._append(frame)
 
     def _append(self, frame: pl.DataFrame) -> None:
-        columns = [self._parsed(slot, cells) for slot, cells in enumerate(frame.drop(ROW))]
+        columns = [self._parsed(slot, cells) for slot, cells in enumerate(each for each in frame if each.name != ROW)]
         group = np.empty((len(columns), frame.height))
         for values, cells in zip(group, columns, strict=True):
             values[:] = np.nan if cells.dtype == pl.String else cells.to_numpy()
@@ -74,8 +74,9 @@ class Draft:
         # Infinities are strays, and very long numbers may be codes: both need their text.
         large = np.flatnonzero(np.fmax(-totals[2], totals[3]) >= _EXACT).tolist()
         waiting = {slot for slot, cells in enumerate(columns) if cells.dtype == pl.String}.union(large)
-        texts = [spell_series(columns[slot]) for slot in waiting]
-        pl.DataFrame([frame[ROW], *texts]).write_ipc(self._text_path(len(self._waiting)))
+        if waiting:
+            pl.DataFrame([spell_series(columns[slot]) for slot in waiting]).write_ipc(self._text_path(len(self._waiting)))
+        np.save(self._rows_path(len(self._waiting)), frame[ROW].to_numpy())
         self._filled.update({slot: len(cells) - cells.null_count() for slot, cells in enumerate(columns)})
         self._waiting.append(waiting)
         self._totals.append(totals)
@@ -91,12 +92,13 @@ class Draft:
         """The column's text and, if asked, its plain numbers as text."""
         for group, waiting in enumerate(self._waiting):
             if slot in waiting:
-                frame = pl.read_ipc(self._text_path(group), columns=[ROW, str(slot)])
-                yield Piece(group, frame[str(slot)], frame[ROW])
+                cells = pl.read_ipc(self._text_path(group), columns=[str(slot)]).to_series()
             elif plain_too:
                 values = self.cells.read([slot], *self.cells.starts[group : group + 2])[0]
-                rows = pl.read_ipc(self._text_path(group), columns=[ROW])[ROW]
-                yield Piece(group, spell_series(pl.Series(values, nan_to_null=True)), rows)
+                cells = spell_series(pl.Series(values, nan_to_null=True))
+            else:
+                continue
+            yield Piece(group, cells, pl.Series(np.load(self._rows_path(group))))
 
     def sample(self, slot: int, size: int) -> Sample:
         """About `size` cells from all over the column, since files are often sorted."""
@@ -127,6 +129,9 @@ class Draft:
 
     def _text_path(self, group: int) -> Path:
         return self._scratch / f"text-{group}.arrow"
+
+    def _rows_path(self, group: int) -> Path:
+        return self._scratch / f"rows-{group}.npy"
 
 
 def _totals(group: Floats) -> Floats:

@@ -48,7 +48,8 @@ def fit_directly(task: Task) -> Fit:
 def _held_out_loss(task: Task, outputs: Floats) -> float | None:
     if not len(outputs):
         return None
-    y = task.served.labels(task.served.encoded.target[task.held_out])
+    targets = [probe.encoded.target[probe.encoded.split.rows_in(probe.others)] for probe in task.probes]
+    y = task.served.labels(np.concatenate(targets))
     return float(np.mean(loop_for(task.served).row_loss(tf.constant(outputs), tf.constant(y))))
 
 

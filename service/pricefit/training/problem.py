@@ -80,7 +80,7 @@ class Problem:
         """A penalty falls on each weight times its column's size, so that units of measure do not matter."""
         if self.options.scaling == "none":
             return np.ones(self.encoded.design.width)
-        return column_sizes(self.summary, self.encoded.design.is_slot)
+        return column_sizes(self.summary, self.encoded.design.is_slot, self.learned)
 
     @cached_property
     def prior(self) -> Prior:
@@ -122,7 +122,7 @@ class Problem:
 
     @cached_property
     def standard(self) -> Scaling:
-        return self._with_target(z_scores(self.summary, self.encoded.design.is_slot))
+        return self._with_target(z_scores(self.summary, self.encoded.design.is_slot, self.learned))
 
     @cached_property
     def whitened(self) -> Scaling:

@@ -8,6 +8,7 @@ import numpy as np
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.forward import Layer
 from pricefit.training.factor import Factor
+from pricefit.training.prior import Prior
 from pricefit.training.summary import Summary, reciprocal
 
 
@@ -47,9 +48,9 @@ def raw(width: int) -> Scaling:
     return Scaling(np.zeros(width), np.ones(width))
 
 
-def z_scores(summary: Summary, is_slot: Flags) -> Scaling:
+def z_scores(summary: Summary, is_slot: Flags, learned: Prior | None) -> Scaling:
     """Z-scores. Slots are centred but not scaled: a rare level's z-score is huge, and throws a small batch."""
-    return Scaling(summary.mean[:-1], reciprocal(column_sizes(summary, is_slot)))
+    return Scaling(summary.mean[:-1], reciprocal(column_sizes(summary, is_slot, learned)))
 
 
 def whitened(summary: Summary, factor: Factor) -> Scaling:
@@ -59,7 +60,11 @@ def whitened(summary: Summary, factor: Factor) -> Scaling:
     return Scaling(summary.mean[:-1], basis)
 
 
-def column_sizes(summary: Summary, is_slot: Flags) -> Floats:
-    """What one unit of each column is: a number's standard deviation, 1 for a slot, 0 for a constant."""
+def column_sizes(summary: Summary, is_slot: Flags, learned: Prior | None) -> Floats:
+    """What one unit of each column is: a number's standard deviation, 1 for a slot, 0 for a constant.
+
+    A learned penalty adds to that, since it can curve the loss far more than the rows do.
+    """
     spread = summary.spread[:-1]
-    return np.where(is_slot & (spread > 0), 1, spread)
+    sizes: Floats = np.where(is_slot & (spread > 0), 1, spread)
+    return np.sqrt(sizes**2 + learned.diagonal) if learned else sizes

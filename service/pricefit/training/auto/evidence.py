@@ -61,6 +61,19 @@ def tune(summary: Summary, rows: float, groups: Groups, rounds: int) -> Tuned:
     return tuned
 
 
+def _variances(squares: Floats, freedom: Floats, families: Integers) -> Floats:
+    """Each group's variance of weights, drawn towards its family's usual one.
+
+    That is a Student's t scale, so one column that matters greatly does not loosen the penalty on all the rest.
+    """
+    trust = np.ones(len(squares))
+    for _ in range(6):
+        usual = (np.bincount(families, trust * squares) / np.bincount(families, freedom).clip(1e-9))[families]
+        variances: Floats = (squares + POOLED * usual) / (freedom + POOLED) + 1e-300
+        trust = usual / variances
+    return variances
+
+
 def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     """strength = freedom·noise/|w|², for each group."""
     prior, pull, count = groups.prior * (1 / rows), summary.covariance[:-1, -1], len(groups.strengths)
@@ -78,8 +91,7 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
         summary.error(weights, summary.mean[-1] - summary.mean[:-1] @ weights), 1e-12 * summary.spread[-1] ** 2
     )
     left = max(rows - 1 - freedom.sum(), 0.5)
-    usual = np.bincount(groups.families, squares) / np.bincount(groups.families, freedom).clip(1e-9)
-    strengths = (freedom + POOLED) * residual * rows / left / (squares + POOLED * usual[groups.families] + 1e-300)
+    strengths = residual * rows / left / _variances(squares, freedom, groups.families)
     return Tuned(
         replace(groups, strengths=strengths.clip(WEAKEST, STRONGEST)),
         weights,

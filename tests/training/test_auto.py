@@ -1,0 +1,153 @@
+"""The default kind, on made-up markets whose true prices are known."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from tests.harness import codes
+from tests.sales import HOME, HOME_PRICE, homes, numbers, rows_of
+
+NOISE = 0.05
+
+
+def market(count, seed=0):
+    """Log prices bend with age, interact in size and pool, and peak by a lake. Returns the noiseless ones too."""
+    random = np.random.default_rng(seed)
+    size, age = random.lognormal(5, 0.4, count).round(), random.integers(0, 100, count)
+    pool, (north, east) = random.choice(["yes", "no"], count), random.uniform(0, 1, (2, count)).round(4)
+    lake = 0.6 * np.exp(-((north - 0.3) ** 2 + (east - 0.6) ** 2) / 0.02)
+    true = 3_000 * size**0.8 * np.exp(((age - 50) / 80) ** 2 + 0.3 * (pool == "yes") * np.log(size / 150) + lake)
+    columns = {"size": size, "age": age, "pool": pool, "north": north, "east": east}
+    return columns | {"price": (true * random.lognormal(0, NOISE, count)).round()}, true
+
+
+def log_error(service, job, table, true):
+    return np.sqrt(np.mean(np.log([each["value"] for each in service.predict(job, rows_of(table))] / true) ** 2))
+
+
+@pytest.fixture(scope="module")
+def learned(service):
+    return service.train(market(2_000)[0])
+
+
+def test_it_finds_curves_interactions_and_a_place_and_says_so(service, learned):
+    version = service.version(learned)
+    assert log_error(service, learned, *market(500, seed=1)) < NOISE / 2
+    assert (version["chosen"]["log_target"], version["chosen"]["location"]) == (True, ["north", "east"])
+    assert "age" in version["chosen"]["curves"]
+    assert "pool" in version["chosen"]["interactions"]
+    assert (learned["loss_name"], learned["validation_loss"]) == ("mse_log", approx(NOISE**2, rel=0.4))
+    assert (next(iter(version["importance"])), sum(version["importance"].values())) == ("size", approx(1, abs=0.01))
+
+
+def test_beyond_the_data_it_follows_the_trend_tamely_and_stays_positive(service, learned):
+    home = service.version(learned)["example"]
+    prices = [service.price(learned, home | {"size": size}) for size in (-1e300, 0, 150, 500, 2_000, 1e300)]
+    assert 0 < prices[0] <= prices[1] < prices[2] < prices[3] < prices[4] < prices[5] < 50 * prices[2]
+
+
+@pytest.mark.parametrize("how", [{"learning_rate": 0.1, "epochs": 80}, {"learning_rate": 0.4, "epochs": 15}], ids=str)
+def test_it_obeys_a_rate_and_epochs_and_reaches_the_same_model(service, how):
+    dataset = service.upload(market(150)[0])
+    solved, descended = service.train(dataset), service.train(dataset, **how)
+    home = service.version(solved)["example"]
+    assert (descended["epoch"], descended["options"]["learning_rate"]) == (how["epochs"], how["learning_rate"])
+    assert service.price(descended, home) == approx(service.price(solved, home), rel=1e-6)
+    assert descended["validation_loss"] == approx(solved["validation_loss"], rel=1e-5)
+
+
+@pytest.mark.parametrize("how", [{"batch_size": 32, "epochs": 200}, {"l1": 0.001}, {"scaling": "standard"}], ids=str)
+def test_other_options_keep_the_curves_alone(service, how):
+    job = service.train(market(400)[0], validation=0.2, **how)
+    assert service.version(job)["chosen"]["interactions"] == []
+    assert log_error(service, job, *market(300, seed=1)) < 0.15
+
+
+def test_an_exact_line_stays_exact_even_beside_absurd_prices(service):
+    table = homes()
+    table["price"][:3] *= [0, 1e-5, 1_000]
+    job = service.train(table)
+    assert service.price(job, HOME | {"sqft": 9_000}) == approx(HOME_PRICE + 120 * 7_600)
+    assert service.price(job, HOME | {"sqft": -9_000}) > 0
+    assert (codes(job), service.version(job)["rows"]) == (["outliers"], 297)
+
+
+def test_absurd_prices_and_free_transfers_do_not_wreck_it(service):
+    table, _ = market(1_600)
+    table["price"][:8], table["price"][8:16], table["price"][16:200] = 1, table["price"][8:16] * 1_000, 0
+    job = service.train(table)
+    assert log_error(service, job, *market(500, seed=1)) < NOISE * 0.6
+    assert ": 200," in job["warnings"][0]["message"]
+
+
+def test_a_few_sales_that_are_really_dear_are_kept(service):
+    random = np.random.default_rng(0)
+    year = random.integers(0, 20, 600)
+    make = np.where(np.arange(600) < 6, "Exotic", random.choice(["Plain", "Humble"], 600))
+    price = 5_000 * 1.05**year * np.where(make == "Exotic", 60, 1) * random.lognormal(0, 0.1, 600)
+    job = service.train({"year": year, "make": make, "price": price})
+    assert (service.price(job, {"year": 0, "make": "Exotic"}), codes(job)) == (approx(300_000, rel=0.15), [])
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 12, 35])
+def test_a_tiny_table_trains(service, count):
+    table, _ = market(count)
+    price = service.price(service.train(table), rows_of(table)[0])
+    assert table["price"].min() * 0.8 < price < table["price"].max() * 1.2
+
+
+def test_more_columns_than_rows_give_a_sensible_model(service):
+    def wide(count, seed):
+        x = np.random.default_rng(seed).normal(size=(count, 90))
+        return {f"x{j}": column for j, column in enumerate(x.T)} | {"price": 100 + 10 * x[:, 0] + x[:, 1:].mean(axis=1)}
+
+    job, unseen = service.train(wide(50, 0)), wide(200, 1)
+    assert log_error(service, job, unseen, unseen["price"]) < 0.04  # a constant's is 0.1
+
+
+def test_negative_prices_are_fitted_as_they_are(service):
+    table, x = numbers(count=600, noise=0.1)
+    job = service.train(table | {"price": table["price"] - 20 + np.abs(x[:, 0])})
+    assert (job["loss_name"], codes(job)) == ("mse", [])
+    assert service.price(job, {"x0": -1, "x1": 1, "x2": 0}) == approx(-10 - 3 - 2 + 1, abs=0.2)
+
+
+def test_words_price_a_name_that_was_never_seen(service):
+    random, makes, trims = np.random.default_rng(0), {"Alda": 1, "Borg": 2, "Cerro": 4}, {"base": 1, "sport": 1.5}
+    cars = [(random.choice(list(makes)), random.choice(list(trims))) for _ in range(500)]
+    names = [f"{make} car {trim} no {i}" for i, (make, trim) in enumerate(cars)]
+    price = [1e4 * makes[make] * trims[trim] * random.lognormal(0, NOISE) for make, trim in cars]
+    job = service.train({"name": names, "price": price})
+    [prediction] = service.predict(job, [{"name": "CERRO car, sport, new"}])
+    assert (prediction["value"], codes(prediction)) == (approx(6e4, rel=0.05), ["unseen_category"])
+
+
+def test_prices_that_were_cut_off_stay_so(service):
+    table, _ = market(500)
+    job = service.train(table | {"price": table["price"].clip(max=350_000)})
+    assert codes(job) == ["capped_prices"]
+    assert service.price(job, service.version(job)["example"] | {"size": 600}) == 350_000
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [lambda price, _: 0.02 * price, lambda price, random: price + random.uniform(0, 20_000, len(price))],
+    ids=["fee", "total"],
+)
+def test_a_column_that_gives_the_price_away_is_named(service, learned, leak):
+    table, _ = market(200)
+    job = service.train(table | {"leak": leak(table["price"], np.random.default_rng(0)).round()}, validation=0)
+    assert [(note["code"], note["column"]) for note in job["warnings"]] == [("possible_leak", "leak")]
+    assert learned["warnings"] == []
+
+
+def test_nothing_is_learned_from_the_held_out_rows(task_of):
+    """Changing their prices and cells changes nothing in the weights that they measure."""
+    from pricefit.training.direct import solve
+
+    table, _ = market(400)
+    table["day"] = np.arange(400)
+    changed = table | {name: np.where(table["day"] < 300, table[name], table[name][::-1]) for name in ("size", "price")}
+    first, second = (
+        solve(task_of(each, split_by="day", validation=0.25, exclude=["day"]).probes[0]) for each in (table, changed)
+    )
+    assert first.layer.kernel == approx(second.layer.kernel, abs=1e-9)
