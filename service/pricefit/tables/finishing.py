@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from pricefit.errors import quoted
+from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Column
 from pricefit.tables.cells import NO_LEVEL, Reading
@@ -79,6 +79,9 @@ class Finisher:
         values = Values(reading)
         for piece in self.draft.pieces(slot, plain_too=reading.type == "date"):
             self.draft.replace(piece.group, slot, values.convert(piece))
+        if values.strays.count and not self.draft.totals(slot)[0]:
+            message = f"Column {quoted(name)} holds no {reading.type}s: {values.strays}."
+            raise InvalidError(message, "unreadable_column", column=name)
         if values.strays.count:
             message = f"Column {quoted(name)}: read as missing, not being {reading.type}s: {values.strays}."
             self.notes.append(Note(code="stray_cells", message=message, column=name))

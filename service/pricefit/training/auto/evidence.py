@@ -81,7 +81,9 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     factor = linalg.cho_factor(prior.added_to(summary.covariance[:-1, :-1]).T, overwrite_a=True, check_finite=False)
     weights = linalg.cho_solve(factor, pull, check_finite=False)
     inverse = linalg.lapack.dpotri(factor[0], overwrite_c=True)[0]
-    traces, squares = (np.bincount(groups.of_column, each, count) for each in (inverse.diagonal(), weights**2))
+    traces, squares = (
+        np.bincount(groups.of_column, each, count).astype(float) for each in (inverse.diagonal(), weights**2)
+    )
     for span, shape in groups.shapes:
         group, block = groups.of_column[span.start], inverse[span, span].T
         traces[group] = 2 * np.vdot(np.tril(block), shape) - block.diagonal() @ shape.diagonal()
