@@ -4,7 +4,7 @@ from pytest import approx
 from tests.sales import homes, numbers
 
 
-@pytest.mark.parametrize("count", [7, 64, 1_000, 5_003])
+@pytest.mark.parametrize("count", [7, 64, 1_000, 30_011])
 def test_each_epoch_visits_every_row_once_in_a_new_order(run_of, tensorflow, count):
     from pricefit.training.batches import batch_at
 

@@ -1,7 +1,6 @@
 """The forward pass, written once for NumPy's arrays and TensorFlow's tensors."""
 
 from collections.abc import Sequence
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +15,13 @@ class Layer(NamedTuple):
     """(outputs,)"""
 
 
-def forward(layers: Sequence[Layer], x: Any, xp: ModuleType = np) -> Any:
+def forward(layers: Sequence[Layer], x: Any, xp: Any = np) -> Any:
     """(n, inputs) → (n, outputs). Each layer is x·kernel + bias, with ReLU between layers.
 
-    A linear or logistic model is a single layer.
+    A linear or logistic model is a single layer. `xp` is the namespace that has `matmul` and `maximum`.
     """
     for kernel, bias in layers[:-1]:
-        x = xp.maximum(x @ kernel + bias, 0.0)
+        x = xp.maximum(xp.matmul(x, kernel) + bias, 0.0)
     return x @ layers[-1].kernel + layers[-1].bias
 
 

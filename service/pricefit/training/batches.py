@@ -26,12 +26,12 @@ class Batch(NamedTuple):
 
 
 class Order(NamedTuple):
-    """An epoch's ith row is rows[(stride·i + shift) mod n], with a new stride, coprime to n, and shift each epoch.
+    """The rows are shuffled once, and then taken in runs. An epoch's ith run is number stride·i mod runs, with a
+    new stride, coprime to the runs, and a new shift of all the rows each epoch.
 
     That visits every row once, in fresh batches. Sorting random keys would cost as much as a network's epoch.
     """
 
-    rows: tf.Tensor
     strides: tf.Tensor
     shifts: tf.Tensor
 
@@ -41,16 +41,17 @@ def on_device(examples: Examples) -> Data:
     return Data(x, y, tf.constant(examples.count, tf.int64))
 
 
-def order_for(examples: Examples, shuffle: bool, seed: int) -> Order:
-    count, rows = examples.count, np.arange(len(examples.x))
+def in_order(examples: Examples, shuffle: bool, seed: int) -> tuple[Data, Order]:
     strides, shifts = np.ones(STRIDES, np.int64), np.zeros(SHIFTS, np.int64)
     if shuffle:
-        random = np.random.default_rng(seed)
-        random.shuffle(rows[:count])
-        candidates = random.integers(1, count + 1, 16 * STRIDES)
-        strides = np.resize(candidates[np.gcd(candidates, count) == 1], STRIDES)
-        shifts = random.integers(0, count, SHIFTS)
-    return Order(*map(tf.constant, (rows, strides, shifts)))
+        random, rows = np.random.default_rng(seed), np.arange(len(examples.x))
+        random.shuffle(rows[: examples.count])
+        examples = Examples(examples.x.take(rows, axis=0), examples.y[rows], examples.count)
+        runs = examples.count // _run_length(len(rows))
+        candidates = random.integers(1, runs + 1, 16 * STRIDES)
+        strides = np.resize(candidates[np.gcd(candidates, runs) == 1], STRIDES)
+        shifts = random.integers(0, examples.count, SHIFTS)
+    return on_device(examples), Order(tf.constant(strides), tf.constant(shifts))
 
 
 def whole(data: Data) -> Batch:
@@ -63,8 +64,17 @@ def batch_at(data: Data, order: Order, size: int, step: tf.Tensor) -> Batch:
     epoch = step // per_epoch
     places = step % per_epoch * size + tf.range(size, dtype=tf.int64)
     stride, shift = tf.gather(order.strides, epoch % STRIDES), tf.gather(order.shifts, epoch % SHIFTS)
-    rows = tf.gather(order.rows, (stride * places + shift) % data.size)
+    run = _run_length(data.x.shape[0])
+    in_runs = data.size // run * run
+    rows = (
+        tf.where(places < in_runs, (places // run * stride * run) % in_runs + places % run, places) + shift
+    ) % data.size
     return Batch(tf.gather(data.x, rows), tf.gather(data.y, rows), _shares(places < data.size, data.x.dtype))
+
+
+def _run_length(rows: int) -> int:
+    """In a table too large for the cache, single rows from all over it take a fifth of a network's step to fetch."""
+    return 8 if rows > 20_000 else 1
 
 
 def _shares(is_real: tf.Tensor, dtype: tf.DType) -> tf.Tensor:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla
 
 from pricefit.model.forward import Layer, forward
 from pricefit.training.batches import Batch, Data, Order, batch_at, whole
@@ -52,6 +54,20 @@ def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     return -tf.reduce_sum(y * tf.nn.log_softmax(logits), axis=1)
 
 
+@tf.custom_gradient  # type: ignore[untyped-decorator]
+def _matmul(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, tf.Tensor]]]:
+    """x·kernel. XLA would fold the gradient's transpose of x into a product that is slow on a CPU."""
+
+    def gradient(slope: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        [transposed] = xla.optimization_barrier(tf.transpose(x))
+        return tf.matmul(slope, kernel, transpose_b=True), transposed @ slope
+
+    return x @ kernel, gradient
+
+
+ARRAYS = SimpleNamespace(matmul=lambda x, kernel: _matmul(x, tf.convert_to_tensor(kernel)), maximum=tf.maximum)
+
+
 @dataclass(frozen=True)
 class Loop:
     """What decides the compiled program. Equal loops share one."""
@@ -62,7 +78,7 @@ class Loop:
     lasso: bool = False
 
     def inference(self, layers: Sequence[Layer], x: tf.Tensor) -> tf.Tensor:
-        return forward(layers, x, tf)
+        return forward(layers, x, ARRAYS)
 
     def loss(self, layers: Sequence[Layer], batch: Batch) -> tf.Tensor:
         """The mean over the batch's real rows."""

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
-from pricefit.training.batches import Data, on_device, order_for
+from pricefit.training.batches import Data, in_order, on_device
 from pricefit.training.loop import Knobs, Loop, State, Stretch, compiled, cross_entropy, squared_error
 from pricefit.training.optimizers import OPTIMIZERS
 from pricefit.training.problem import Problem
@@ -46,8 +46,7 @@ class Run:
         else:
             examples = problem.rows(problem.parts, scaling)
         self.longest_row = float(np.einsum("nd,nd->n", examples.x, examples.x).max())
-        self._data = on_device(examples)
-        self._order = order_for(examples, options.shuffle and bool(options.batch_size), options.seed)
+        self._data, self._order = in_order(examples, options.shuffle and bool(options.batch_size), options.seed)
         self._steps_per_epoch = -(-examples.count // (self.loop.batch_size or examples.count))
         self._measures = [self._measure(parts) for parts in measured]
         self.measured_rows = [problem.encoded.split.count(parts) for parts in measured]

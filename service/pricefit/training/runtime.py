@@ -15,7 +15,6 @@ def configure(cpu_devices: int) -> None:
         tf.config.experimental.set_memory_growth(gpu, True)
     cpu = tf.config.list_physical_devices("CPU")[0]
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * cpu_devices)
-    tf.config.set_soft_device_placement(False)
 
 
 def choose_device(wish: str) -> str:
