@@ -46,7 +46,9 @@ def export(table, job, folder):
     steps = -(-table.rows // (run.loop.batch_size or table.rows))
     function, arguments = compiled(run.loop, Loop.run), run.arguments(EPOCHS, steps, evaluate=True)
     folder.mkdir(parents=True)
-    (folder / "program.mlir").write_text(function.experimental_get_compiler_ir(*arguments)(stage="stablehlo"))
+    program = function.experimental_get_compiler_ir(*arguments)(stage="stablehlo")
+    # TensorFlow leaves in one op from outside StableHLO, a copy of each result. Converting to the same type is one too.
+    (folder / "program.mlir").write_text(program.replace("mhlo.copy", "stablehlo.convert"))
     np.savez(folder / "inputs.npz", *(each.numpy() for each in tf.nest.flatten(arguments)))
     np.save(folder / "trace.npy", function(*arguments).numpy()[:EPOCHS])
 
