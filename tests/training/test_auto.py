@@ -111,6 +111,17 @@ def test_negative_prices_are_fitted_as_they_are(service):
     assert service.price(job, {"x0": -1, "x1": 1, "x2": 0}) == approx(-10 - 3 - 2 + 1, abs=0.2)
 
 
+def test_zero_is_a_real_count(service):
+    x = np.random.default_rng(0).uniform(0, 3, 800)
+    job = service.train({"x": x, "price": np.random.default_rng(1).poisson(x)})
+    assert (service.price(job, {"x": 0.5}), codes(job)) == (approx(0.5, abs=0.15), [])
+
+
+def test_many_sales_at_list_prices_give_those_prices(service):
+    job = service.train({"size": [1, 2, 3] * 1_000, "price": [20, 50, 40] * 1_000})
+    assert [service.price(job, {"size": size}) for size in (1, 2, 3)] == approx([20, 50, 40], rel=0.01)
+
+
 def test_words_price_a_name_that_was_never_seen(service):
     random, makes, trims = np.random.default_rng(0), {"Alda": 1, "Borg": 2, "Cerro": 4}, {"base": 1, "sport": 1.5}
     cars = [(random.choice(list(makes)), random.choice(list(trims))) for _ in range(500)]

@@ -54,7 +54,7 @@ class Tuned:
 
 
 def tune(summary: Summary, rows: float, groups: Groups, rounds: int) -> Tuned:
-    """`rows` counts distinct rows, since a repeated one is no further evidence."""
+    """`rows` may be fewer than the summary's, since a copy of a row is no further evidence."""
     tuned = _update(summary, rows, groups)
     for _ in range(rounds - 1):
         tuned = _update(summary, rows, tuned.groups)

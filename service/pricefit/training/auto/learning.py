@@ -6,6 +6,7 @@ import numpy as np
 
 from pricefit.model.fields import Floats
 from pricefit.model.link import Link
+from pricefit.model.sales import Fingerprints
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.training.auto.centres import Likeness
@@ -22,7 +23,7 @@ from pricefit.training.survey import Survey
 
 SAMPLE, FEWEST_FOR_KERNELS = 20_000, 30
 CENTRES, ALL_CENTRES = 1_400, 2_100
-ROUNDS, JITTER = 2, 1e-6
+ROUNDS, JITTER, ACCIDENTAL_COPIES = 2, 1e-6, 5
 NOTICEABLE = 1.0
 """A group that amounts to fewer free weights than this is not listed among the choices."""
 
@@ -34,8 +35,8 @@ class Learned:
     choices: Choices
 
     def problem(self, parts: Parts, options: JobOptions) -> Problem:
-        distinct = distinct_count(self.encoded.survey.fingerprints[self.encoded.split.rows_in(parts)])
-        return Problem(self.encoded, parts, options, self.prior * (1 / distinct))
+        rows = _evidence_in(self.encoded.survey.fingerprints[self.encoded.split.rows_in(parts)])
+        return Problem(self.encoded, parts, options, self.prior * (1 / rows))
 
 
 def learn(survey: Survey, split: Split, part: int, link: Link, with_kernels: bool) -> Learned:
@@ -47,7 +48,7 @@ def learn(survey: Survey, split: Split, part: int, link: Link, with_kernels: boo
     design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
     encoded = Encoded(survey, split, design, target)
     summary, groups = encoded.summary((part,)), _with_kernels(pilot, list(found.values()))
-    tuned = tune(summary, distinct_count(survey.fingerprints[chosen]), groups, ROUNDS)
+    tuned = tune(summary, _evidence_in(survey.fingerprints[chosen]), groups, ROUNDS)
     far = suspects(target[places] - pilot.predict())
     summary, pulled = temper(summary, tuned, design.matrix(rows.take(far)), target[places[far]])
     names = [field.name for field in (*survey.fields.numeric, *survey.fields.categorical)]
@@ -56,6 +57,11 @@ def learn(survey: Survey, split: Split, part: int, link: Link, with_kernels: boo
         log_target=link.log, weights=design.width + 1, effective_weights=round(tuned.freedom.sum() + 1, 1), **noticed
     )
     return Learned(encoded.with_targets(places[far], pulled, part, summary), tuned.groups.prior, choices)
+
+
+def _evidence_in(fingerprints: Fingerprints) -> float:
+    """How many rows these count as. A few copies are an export's accident, but many are sales at a list price."""
+    return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES)
 
 
 def _likenesses(pilot: Pilot) -> dict[str, Likeness]:

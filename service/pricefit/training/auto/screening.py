@@ -36,7 +36,7 @@ def real_prices(survey: Survey) -> Flags:
     """Which rows to keep: not transfers for nothing, nor prices many times off what their rows suggest."""
     prices = survey.target
     positive = prices > 0
-    if np.mean(positive) < 0.5 or np.mean(prices < 0) > 0.01 or positive.sum() < FEWEST_TO_SCREEN:
+    if np.mean(positive) < 0.5 or np.mean(prices < 0) > 0.01 or not _are_amounts(prices[positive]):
         return np.ones(len(prices), bool)
     rows, places = sample_of(survey, positive, SAMPLE)
     pilot = Pilot.fit(survey.fields, rows, np.log(prices[places]), may_warp=True, rounds=ROUNDS)
@@ -44,6 +44,12 @@ def real_prices(survey: Survey) -> Flags:
     everywhere = np.concatenate([pilot.predict(rows) for shard in survey.shards for rows, _ in survey.spans(shard)])
     kept: Flags = positive & (np.abs(np.log(np.where(positive, prices, 1)) - everywhere) < limit)
     return kept
+
+
+def _are_amounts(values: Floats) -> bool:
+    """Unlike counts and scores, among which zero is just the next step down."""
+    distinct = np.unique(values)
+    return len(distinct) >= FEWEST_TO_SCREEN and bool(np.median(values) > 15 * np.median(np.diff(distinct)))
 
 
 def set_aside_note(survey: Survey) -> list[Note]:
