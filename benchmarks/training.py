@@ -19,15 +19,16 @@ def full_batches(running, folder, rows, width, epochs, keras_epochs):
     ours, job = seconds(lambda: running.train(dataset, kind="linear", learning_rate=0.1, epochs=epochs))
     assert job["epoch"] == epochs
     assert job["loss"] < 1.1 * 25**2, "the loss did not reach the table's noise"
-    theirs = keras_epoch(table, keras_epochs) * epochs
-    report(f"{epochs:,} full-batch epochs on {rows:,} × {width}", ours, "Keras", theirs)
+    for way in ("arrays", "tensor"):
+        theirs = keras_epoch(table, keras_epochs, way) * epochs
+        report(f"{epochs:,} full-batch epochs on {rows:,} × {width}", ours, f"Keras on {way}", theirs)
 
 
 def network_epoch(running, folder):
     table = numbers_table(folder / "table.csv", 131_072, 50)
     dataset, options = running.upload(table), {"kind": "mlp", "batch_size": 256, "validation": 0}
     few, many = (seconds(lambda n=n: running.train(dataset, epochs=n, **options))[0] for n in (5, 35))
-    report("A 64×64 network's epoch on 131,072 × 50", (many - few) / 30, "Keras", keras_epoch(table, 10, 256, 64, 64))
+    report("A 64×64 network's epoch on 131,072 × 50", (many - few) / 30, "Keras", keras_epoch(table, 10, "network"))
 
 
 if __name__ == "__main__":

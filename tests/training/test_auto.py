@@ -151,6 +151,14 @@ def test_a_column_that_gives_the_price_away_is_named(service, learned, leak):
     assert learned["warnings"] == []
 
 
+def test_the_served_model_knows_the_latest_sales_even_if_they_were_held_out(service):
+    days = np.arange(1_000)
+    price = 1e5 * np.exp(np.maximum(days - 850, 0) / 500 + np.random.default_rng(0).normal(0, 0.01, 1_000))
+    job = service.train({"sold": (np.datetime64("2024-01-01") + days).astype(str), "price": price}, split_by="sold")
+    assert service.price(job, {"sold": None}) == approx(1e5 * np.exp(149 / 500), rel=0.03)
+    assert service.version(job)["metrics"]["mdape"] > 0.05
+
+
 def test_nothing_is_learned_from_the_held_out_rows(task_of):
     """Changing their prices and cells changes nothing in the weights that they measure."""
     from pricefit.training.direct import solve

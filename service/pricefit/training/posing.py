@@ -17,6 +17,8 @@ from pricefit.training.split import Split, split, unsplit
 from pricefit.training.survey import Survey, survey
 from pricefit.training.task import Task
 
+REPRESENTATIVE = 0.25
+
 
 def pose(table: Table, options: JobOptions, progress: Progress) -> Task:
     surveyed = survey(table, options, progress.heartbeat)
