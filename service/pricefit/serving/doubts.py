@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pricefit.errors import quoted
-from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Rows
+from pricefit.model.fields import MISSING, UNSEEN, Field, Rows
+from pricefit.model.learned import LearnedDesign
+from pricefit.model.predictor import Predictor
 
 MARGIN = 0.2
 """A number is out of range once it is this fraction of the training range beyond it."""
@@ -25,7 +27,9 @@ NO_DOUBTS = Doubts({}, set())
 
 
 class Inspector:
-    def __init__(self, fields: Fields) -> None:
+    def __init__(self, predictor: Predictor) -> None:
+        fields, design = predictor.fields, predictor.design
+        self._worded = {int(words.field) for words in design.words} if isinstance(design, LearnedDesign) else set()
         self.numeric, self.categorical = fields.numeric, fields.categorical
         self._low, self._high = np.array([_usual_range(field) for field in self.numeric]).reshape(-1, 2).T.copy()
 
@@ -46,7 +50,9 @@ class Inspector:
             if field.missing < FEWEST_GAPS:
                 rows.codes[row, j] = UNSEEN
                 unranged.update([row] if is_missing and not field.missing else ())
-            warnings[row].append(_missing(field) if is_missing else _unseen(field, rows.strangers[row, j]))
+            warnings[row].append(
+                _missing(field) if is_missing else _unseen(field, rows.strangers[row, j], j in self._worded)
+            )
         return doubts
 
 
@@ -78,10 +84,9 @@ def _out_of_range(field: Field, value: float) -> dict[str, str]:
     return _note("out_of_range", field, f"is {shown}, well outside the training rows' {low} to {high}")
 
 
-def _unseen(field: Field, label: str) -> dict[str, str]:
-    return _note(
-        "unseen_category", field, f"was never {quoted(label)} in training, so it was priced as the average level"
-    )
+def _unseen(field: Field, label: str, is_worded: bool) -> dict[str, str]:
+    remedy = "by its known words" if is_worded else "as the average level"
+    return _note("unseen_category", field, f"was never {quoted(label)} in training, so it was priced {remedy}")
 
 
 def _note(code: str, field: Field, clause: str) -> dict[str, str]:

@@ -27,7 +27,7 @@ class Pricer:
     def __init__(self, saved: SavedVersion) -> None:
         self.saved, self.predictor = saved, saved.predictor()
         fields = self.predictor.fields
-        self._reader, self._inspector = InstanceReader(fields), Inspector(fields)
+        self._reader, self._inspector = InstanceReader(fields), Inspector(self.predictor)
         self.weights: int = sum(layer.kernel.size for layer in self.predictor.layers)
         self._typical = self._reader.read([fields.example])
         if not fields.classes:

@@ -55,15 +55,13 @@ def _learned(everything: Survey, options: JobOptions, progress: Progress) -> Tas
     splits = [parts.against(part) for part in range(parts.held_out)]
     lessons = [learn(surveyed, each, 1, link, may_whiten(options)) for each in splits]
     probes = [lesson.problem((1,), options) for lesson in lessons]
-    # With one held-out part the table is large, and its design serves for all the rows as it is.
-    final = (
-        lessons[0]
-        if len(lessons) == 1
-        else learn(surveyed, unsplit(len(surveyed.target)), 0, link, may_whiten(options))
-    )
-    return Task(
-        final.problem(final.encoded.split.everything, options), probes, [], notes, progress, link, final.choices
-    )
+    # Most of a table, drawn at random, teaches as good a design as all of it. Its earlier sales alone do not.
+    if len(lessons) == 1 and parts.share <= REPRESENTATIVE and not options.split_by:
+        [final] = lessons
+    else:
+        final = learn(surveyed, unsplit(len(surveyed.target)), 0, link, may_whiten(options))
+    served = final.problem(final.encoded.split.everything, options)
+    return Task(served, probes, [], notes, progress, link, final.choices)
 
 
 def _split(surveyed: Survey, options: JobOptions) -> tuple[Split, JobOptions]:
