@@ -26,7 +26,7 @@ from pricefit.tables.numerals import Mark
 from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest
 from pricefit.tables.table import Table
 
-_SAMPLE_CELLS = 100_000  # shared among the columns that need a sample
+_SAMPLE_CELLS = 30_000  # shared among the columns that need a sample
 
 
 def read_table(
