@@ -45,7 +45,11 @@ def test_beyond_the_data_it_follows_the_trend_tamely_and_stays_positive(service,
     assert 0 < prices[0] <= prices[1] < prices[2] < prices[3] < prices[4] < prices[5] < 50 * prices[2]
 
 
-@pytest.mark.parametrize("how", [{"learning_rate": 0.1, "epochs": 80}, {"learning_rate": 0.4, "epochs": 15}], ids=str)
+@pytest.mark.parametrize(
+    "how",
+    [{"learning_rate": 0.1, "epochs": 80}, {"learning_rate": 0.4, "epochs": 15, "initial_weights": "zeros"}],
+    ids=str,
+)
 def test_it_obeys_a_rate_and_epochs_and_reaches_the_same_model(service, how):
     dataset = service.upload(market(150)[0])
     solved, descended = service.train(dataset), service.train(dataset, **how)
@@ -77,6 +81,18 @@ def test_absurd_prices_and_free_transfers_do_not_wreck_it(service):
     job = service.train(table)
     assert log_error(service, job, *market(500, seed=1)) < NOISE * 0.6
     assert ": 200," in job["warnings"][0]["message"]
+
+
+@pytest.mark.parametrize("case", ["negative", "in a level of its own", "rounded", "tiny"])
+def test_absurd_prices_are_found_in_small_and_coarse_tables(service, case):
+    table = homes(count=16 if case == "tiny" else 60, noise=15_000)
+    if case == "rounded":
+        table["price"] = (table["price"] / 25_000).round() * 25_000
+    table["price"][0] *= 1_000
+    table["price"][1] *= {"negative": -1, "rounded": 0}.get(case, 1)
+    table["town"][0] = "Dale" if "own" in case else table["town"][0]
+    job = service.train(table)
+    assert (service.price(job, HOME), codes(job)) == (approx(HOME_PRICE, rel=0.15), ["outliers"])
 
 
 def test_a_few_sales_that_are_really_dear_are_kept(service):
@@ -141,8 +157,12 @@ def test_prices_that_were_cut_off_stay_so(service):
 
 @pytest.mark.parametrize(
     "leak",
-    [lambda price, _: 0.02 * price, lambda price, random: price + random.uniform(0, 20_000, len(price))],
-    ids=["fee", "total"],
+    [
+        lambda price, _: 5_000 + 0.01 * price,
+        lambda price, _: 0.05 * (price - 100_000).clip(0),
+        lambda price, random: price + random.uniform(0, 20_000, len(price)),
+    ],
+    ids=["fee", "banded tax", "total"],
 )
 def test_a_column_that_gives_the_price_away_is_named(service, learned, leak):
     table, _ = market(200)

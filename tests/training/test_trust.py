@@ -35,9 +35,11 @@ def test_a_higher_level_is_wider_until_the_table_is_too_small_to_tell(service):
     assert (nearly_all["low"], nearly_all["high"]) == (None, None)
 
 
-def test_a_gap_that_training_never_had_gets_no_range(service):
+def test_a_gap_that_training_hardly_had_gets_no_range(service):
     table = homes(noise=5_000)
-    job = service.train(table | {"rooms": [None, *table["rooms"][1:]]}, kind="linear")
+    job = service.train(
+        table | {"rooms": [*[None] * 30, *table["rooms"][30:]], "sqft": [*table["sqft"][:-1], None]}, kind="linear"
+    )
     ranged = [each["low"] is not None for each in service.predict(job, [HOME | {name: None} for name in HOME])]
     assert dict(zip(HOME, ranged, strict=True)) == {"sqft": False, "rooms": True, "town": False}
 
@@ -101,7 +103,29 @@ def test_a_model_of_one_month_does_not_replace_that_of_all(service, month):
     few = {name: cells[:200] for name, cells in everything.items()} if "old" in month else market(200, seed=5)[0]
     job = service.train(few, model=live["model"])
     assert (job["promoted"], codes(job)) == (False, ["not_promoted"])
-    assert "neither had seen" in job["warnings"][0]["message"]
+    assert "unseen rows" in job["warnings"][0]["message"]
+
+
+def test_a_table_that_lacks_a_column_is_still_compared(service):
+    live = service.train(homes(noise=3_000), kind="linear")
+    poorer = {name: cells for name, cells in homes(noise=3_000, seed=1).items() if name != "town"}
+    assert service.train(poorer, kind="linear", model=live["model"])["promoted"] is False
+
+
+def test_a_split_by_date_is_not_held_against_a_retrain(service):
+    table = homes(noise=3_000)
+    table |= {"day": np.arange(300), "price": table["price"] * (1 + (np.arange(300) / 400) ** 6)}
+    live = service.train(table, kind="linear")
+    assert service.train(table, kind="linear", model=live["model"], split_by="day")["promoted"] is True
+
+
+def test_evaluation_refuses_another_unit(service):
+    feet, metres = (
+        {"size": [f"{size} {unit}" for size in range(50, 70)], "price": range(20)} for unit in ("sqft", "m2")
+    )
+    request = {"dataset": service.upload(metres)["id"]}
+    reply = service.http.post(f"{path_of(service.train(feet, kind='linear'))}/evaluate", json=request)
+    assert ok(reply, 422)["code"] == "wrong_unit"
 
 
 def test_a_retrain_on_more_rows_goes_live(service):

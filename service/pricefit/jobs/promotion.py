@@ -1,6 +1,6 @@
 """Whether a new version replaces the live one."""
 
-from pricefit.errors import DamagedError, InvalidError, NotFoundError, quoted
+from pricefit.errors import DamagedError, NotFoundError, quoted
 from pricefit.jobs.submit import table_of
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.jobs import JobOptions
@@ -21,7 +21,9 @@ def judge(store: Store, options: JobOptions, new: Findings, draft: SavedVersion)
     except NotFoundError:
         return Verdict(True)
     reason = _would_break_callers(new, live.version) or _unconverged(new)
-    reason = reason or _less_accurate(draft, SavedVersion(live.folder), table_of(store, options))
+    # Errors on the latest rows are a forecast's, and would lose to the live version's for that alone.
+    if reason is None and not (options.split_by and new.rows >= live.version.rows):
+        reason = _less_accurate(draft, SavedVersion(live.folder), table_of(store, options))
     return Verdict(reason is None, live.version.version, reason)
 
 
@@ -40,11 +42,11 @@ def _less_accurate(draft: SavedVersion, live: SavedVersion, table: Table) -> str
     try:
         challenger, holder = Pricer(draft), Pricer(live)
         comparison = challenge(challenger, holder, table) if is_comparable(challenger, holder) else None
-    except (DamagedError, InvalidError):  # the live version is broken, or needs a column that this table lacks
+    except DamagedError:  # any version is better than one that cannot be loaded
         return None
     if comparison is None or not comparison.is_clearly_worse:
         return None
-    return f"on {comparison.rows:,} rows that neither had seen, it errs {comparison.ratio:.3g} times as much"
+    return f"on {comparison.rows:,} unseen rows, it errs {comparison.ratio:.3g} times as much"
 
 
 def _unconverged(new: Findings) -> str | None:

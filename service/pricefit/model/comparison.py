@@ -21,22 +21,23 @@ class Comparison:
     is_clearly_worse: bool
 
 
-def compare(actual: Floats, challenger: Floats, holder: Floats) -> Comparison | None:
-    """A paired test of the rows' errors. None if there are too few rows to tell."""
-    if len(actual) < FEWEST_ROWS:
+def compare(ours: Floats, theirs: Floats, paired: bool) -> Comparison | None:
+    """From each side's `errors`, which are `paired` if they are of the same rows. None if too few to tell."""
+    if min(len(ours), len(theirs)) < FEWEST_ROWS:
         return None
-    ours, theirs = _errors(actual, challenger), _errors(actual, holder)
-    gaps = ours - theirs
-    is_sure = gaps.mean() > STANDARD_ERRORS * gaps.std(ddof=1) / np.sqrt(len(gaps))
+    variance = sum(each.var(ddof=1) / len(each) for each in ([ours - theirs] if paired else [ours, theirs]))
+    is_sure = ours.mean() - theirs.mean() > STANDARD_ERRORS * np.sqrt(variance)
     is_large = ours.mean() > CLEARLY * theirs.mean() + 1e-6  # two exact fits differ only by rounding
-    return Comparison(len(actual), float(ours.mean() / max(theirs.mean(), 1e-12)), bool(is_sure and is_large))
+    return Comparison(len(ours), float(ours.mean() / max(theirs.mean(), 1e-12)), bool(is_sure and is_large))
 
 
-def _errors(actual: Floats, predicted: Floats) -> Floats:
+def errors(actual: Floats, predicted: Floats) -> Floats:
     """Relative to the price, so that a few mansions do not decide; for classes, the log loss."""
+    if not len(actual):
+        return actual
     if predicted.ndim == 2:
         return -np.log(chances(actual, predicted))
     sizes = np.abs(actual)
     floor = (np.median(sizes) / 10 if np.all(actual > 0) else sizes.mean()) or 1
-    errors: Floats = np.abs(predicted - actual) / np.maximum(sizes, floor)
-    return errors
+    relative: Floats = np.abs(predicted - actual) / np.maximum(sizes, floor)
+    return relative

@@ -32,7 +32,7 @@ class Sales:
         self._numeric = [*fields.numeric, *([] if fields.classes else [fields.target])]
         self._categorical = [*fields.categorical, *([fields.target] if fields.classes else [])]
         for field in self._numeric:
-            self._require_type(field)
+            self._require_alike(field)
         self._labelled = [field for field in self._categorical if table.reading(field.name).type == "category"]
         self._numbered = [field for field in self._categorical if field not in self._labelled]
         self._recodings = [_recoding(field, table.levels(field.name)) for field in self._labelled]
@@ -68,8 +68,13 @@ class Sales:
             total += np.einsum("j,jn->n", salts, folded)
         return total
 
-    def _require_type(self, field: Field) -> None:
-        if self.table.reading(field.name).type != field.reading.type:
+    def _require_alike(self, field: Field) -> None:
+        reading = self.table.reading(field.name)
+        for ours, theirs in ((field.reading.unit, reading.unit), (field.reading.currency, reading.currency)):
+            if ours and theirs and ours != theirs:
+                message = f"Column {quoted(field.name)} is in {theirs}, but was in {ours} in training. Convert it."
+                raise InvalidError(message, "wrong_unit", column=field.name)
+        if reading.type != field.reading.type:
             raise InvalidError(
                 f"Column {quoted(field.name)} must hold {field.reading.type}s, as it did in training. "
                 f"Upload the table with types={field.name}:{field.reading.type}.",

@@ -20,7 +20,7 @@ class Doubts(NamedTuple):
     warnings: dict[int, list[dict[str, str]]]
     """Notes, ready for JSON, by row."""
     unranged: set[int]
-    """Rows that lack a field which no training row did, so that no range would hold."""
+    """Rows that lack a field which hardly any training row did, so that no range would hold."""
 
 
 NO_DOUBTS = Doubts({}, set())
@@ -43,13 +43,13 @@ class Inspector:
             field, value = self.numeric[j], rows.numbers[row, j]
             if np.isnan(value):
                 rows.numbers[row, j] = _stand_in(field)
-                unranged.update(() if field.missing else [row])
+                unranged.update([row] if field.missing < FEWEST_GAPS else ())
             warnings[row].append(_missing(field) if np.isnan(value) else _out_of_range(field, value))
         for row, j in np.argwhere(rows.codes < 0).tolist():
             field, is_missing = self.categorical[j], rows.codes[row, j] == MISSING
             if field.missing < FEWEST_GAPS:
                 rows.codes[row, j] = UNSEEN
-                unranged.update([row] if is_missing and not field.missing else ())
+                unranged.update([row] if is_missing else ())
             warnings[row].append(
                 _missing(field) if is_missing else _unseen(field, rows.strangers[row, j], j in self._worded)
             )

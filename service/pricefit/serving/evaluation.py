@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pricefit.errors import InvalidError
-from pricefit.model.comparison import Comparison, compare
+from pricefit.model.comparison import Comparison, compare, errors
 from pricefit.model.fields import Flags, Floats, Integers
 from pricefit.model.metrics import measure
 from pricefit.model.sales import Fingerprints, Sales
@@ -49,17 +49,22 @@ def challenge(challenger: Pricer, holder: Pricer, table: Table) -> Comparison | 
     """Compares on the challenger's held-out rows of its own table.
 
     The holder's served weights may have seen some of those. If it held such a row out too, its probe's
-    prediction stands in, and otherwise the row is left out.
+    prediction stands in, and otherwise the row is left out. If the holder cannot read this table at all, each
+    is judged by its own held-out rows.
     """
     ours, theirs = challenger.memory(), holder.memory()
     fingerprints = _fingerprints(challenger, table)
     places = _places(fingerprints, ours.held_out)
-    scored = _score(holder, table, places >= 0)
+    try:
+        scored = _score(holder, table, places >= 0)
+    except InvalidError:
+        return compare(_own_errors(challenger), _own_errors(holder), paired=False)
     probed = _places(scored.fingerprints, theirs.held_out)
     scored.predicted[probed >= 0] = holder.predictor.results(theirs.outputs[probed[probed >= 0]])
     fair = (probed >= 0) | ~np.isin(scored.fingerprints, theirs.seen)
     predicted = challenger.predictor.results(ours.outputs[places[places >= 0]])
-    return compare(scored.actual[fair], predicted[fair], scored.predicted[fair])
+    actual = scored.actual[fair]
+    return compare(errors(actual, predicted[fair]), errors(actual, scored.predicted[fair]), paired=True)
 
 
 def is_comparable(one: Pricer, other: Pricer) -> bool:
@@ -76,6 +81,11 @@ def holdout(pricer: Pricer) -> Holdout:
         actual, predicted = np.array(classes)[actual.astype(int)], np.array(classes)[predicted.argmax(axis=1)]
     pairs = zip(actual.tolist(), predicted.tolist(), strict=True)
     return Holdout(holdout=[HeldOut(actual=a, predicted=p) for a, p in pairs if classes or np.isfinite(p)])
+
+
+def _own_errors(pricer: Pricer) -> Floats:
+    memory = pricer.memory()
+    return errors(memory.actual, pricer.predictor.results(memory.outputs))
 
 
 def _fingerprints(pricer: Pricer, table: Table) -> Fingerprints:

@@ -1,5 +1,7 @@
 """Finds a column that gives the price away, such as a fee, a tax or a total."""
 
+import math
+
 import numpy as np
 
 from pricefit.errors import quoted
@@ -37,19 +39,14 @@ def _gives_away(column: Floats, price: Floats) -> bool:
 
 
 def _unexplained(column: Floats, price: Floats) -> float:
-    """How far the price strays from a straight line in the column, in logs if it can be, as a share of its spread.
+    """How far a price strays from those of its two neighbours in the column, as a share of the prices' spread.
 
-    Medians keep a few odd rows from hiding a leak.
+    That finds any smooth rule, a banded tax too. Medians keep a few odd rows from hiding it.
     """
-    if np.mean((column > 0) & (price > 0)) > 0.9:
-        column, price = np.log([column, price], where=(column > 0) & (price > 0), out=np.zeros((2, len(price))))
-    order, half = np.argsort(column, kind="stable"), len(column) // 2
-    low, high = order[:half], order[-half:]
-    run = column[high] - column[low]
-    if np.count_nonzero(run) < half / 2:
-        return 1
-    slope = np.median((price[high] - price[low])[run != 0] / run[run != 0])
-    return _spread(price - slope * column) / _spread(price) if _spread(price) else 1
+    pairs = np.random.default_rng(0).permutation(np.unique(np.column_stack([column, price]), axis=0))
+    ordered = pairs[np.argsort(pairs[:, 0], kind="stable"), 1]
+    ordered = np.log(ordered) if ordered.min() > 0 else ordered
+    return _spread(np.diff(ordered, 2)) / math.sqrt(6) / _spread(ordered) if _spread(ordered) else 1
 
 
 def _is_total(column: Floats, price: Floats) -> bool:

@@ -24,7 +24,7 @@ def first_weights(problem: Problem, names: list[str], restart: int) -> list[Laye
         return _random(problem, np.random.default_rng([options.seed, restart]))
     if wish is None and options.scaling != "none":
         return [Layer(np.zeros(shape), problem.best_constant - problem.scaling.origin)]
-    flat = _named(wish if isinstance(wish, dict) else {}, names)
+    flat = _named(wish, names) if isinstance(wish, dict) else np.zeros((shape[0] + 1) * problem.outputs)
     layer = Layer(flat[problem.outputs :].reshape(shape), flat[: problem.outputs])
     return [problem.scaling.scaled(layer, problem.penalised)]
 

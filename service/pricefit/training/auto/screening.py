@@ -1,5 +1,7 @@
 """A first judgement of the prices: an exact line, prices that cannot be real, and whether to fit logarithms."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pricefit.model.fields import Flags, Floats
@@ -15,7 +17,7 @@ from pricefit.training.survey import Survey
 SAMPLE = 4_000
 EXACT = 1e-6
 """A line that leaves less than this share of the variance is exact, but for rounding."""
-FEWEST_TO_SCREEN, TIMES_OFF, SPREADS_OFF = 12, 20, 6
+FEWEST_TO_SCREEN, TIMES_OFF, SPREADS_OFF = 8, 20, 6
 ROUNDS = 2
 
 
@@ -29,27 +31,33 @@ def is_exact_line(survey: Survey) -> bool:
     factor, variance = factorise(summary), summary.spread[-1] ** 2
     rank = len(factor.kept)
     is_tested = len(rows) > rank + 1 or rank <= 1 or (rank <= 20 and len(survey.target) >= 2 * len(rows))
-    return bool(variance == 0) or (is_tested and variance - factor.projection @ factor.projection <= EXACT * variance)
+    usual = _spread(survey.target[places]) ** 2 or variance  # one absurd price would make any residual look small
+    return bool(variance == 0) or (is_tested and variance - factor.projection @ factor.projection <= EXACT * usual)
 
 
 def real_prices(survey: Survey) -> Flags:
     """Which rows to keep: not transfers for nothing, nor prices many times off what their rows suggest."""
     prices = survey.target
     positive = prices > 0
-    if np.mean(positive) < 0.5 or np.mean(prices < 0) > 0.01 or not _are_amounts(prices[positive]):
+    if positive.sum() < FEWEST_TO_SCREEN or not (positive.all() or _zero_is_no_price(prices)):
         return np.ones(len(prices), bool)
     rows, places = sample_of(survey, positive, SAMPLE)
     pilot = Pilot.fit(survey.fields, rows, np.log(prices[places]), may_warp=True, rounds=ROUNDS)
+    # A level with one row fits that row whatever its price, so it cannot vouch for it.
+    is_lone = pilot.design.is_slot & (pilot.means * len(rows) < 1.5)
+    pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_lone, 0, pilot.weights)))
     limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
     everywhere = np.concatenate([pilot.predict(rows) for shard in survey.shards for rows, _ in survey.spans(shard)])
     kept: Flags = positive & (np.abs(np.log(np.where(positive, prices, 1)) - everywhere) < limit)
     return kept
 
 
-def _are_amounts(values: Floats) -> bool:
-    """Unlike counts and scores, among which zero is just the next step down."""
-    distinct = np.unique(values)
-    return len(distinct) >= FEWEST_TO_SCREEN and bool(np.median(values) > 15 * np.median(np.diff(distinct)))
+def _zero_is_no_price(prices: Floats) -> bool:
+    """Unlike in gains and losses, or in counts, where zero is just the next step down."""
+    positive = prices[prices > 0]
+    steps = np.diff(np.unique(positive))
+    is_mostly_positive = 2 * len(positive) >= len(prices) and np.sum(prices < 0) <= max(2, len(prices) / 100)
+    return bool(is_mostly_positive and len(steps) and np.quantile(positive, 0.05) > 2.5 * np.median(steps))
 
 
 def set_aside_note(survey: Survey) -> list[Note]:
