@@ -35,7 +35,7 @@ def _gives_away(column: Floats, price: Floats) -> bool:
     column, price = column[known], price[known]
     if len(np.unique(price)) < FEWEST_ROWS:
         return False
-    return _unexplained(column, price) < LEFT_UNEXPLAINED or _is_total(column, price)
+    return _unexplained(column, price) < LEFT_UNEXPLAINED or _is_share(column, price) or _is_total(column, price)
 
 
 def _unexplained(column: Floats, price: Floats) -> float:
@@ -47,6 +47,13 @@ def _unexplained(column: Floats, price: Floats) -> float:
     ordered = pairs[np.argsort(pairs[:, 0], kind="stable"), 1]
     ordered = np.log(ordered) if ordered.min() > 0 else ordered
     return _spread(np.diff(ordered, 2)) / math.sqrt(6) / _spread(ordered) if _spread(ordered) else 1
+
+
+def _is_share(column: Floats, price: Floats) -> bool:
+    """One percentage of the price in most rows, whatever it is in the rest."""
+    positive = (column > 0) & (price > 0)
+    ratios, logs = np.log(column[positive] / price[positive]), np.log(price[positive])
+    return bool(positive.mean() > 0.5) and _spread(ratios) < LEFT_UNEXPLAINED * _spread(logs)
 
 
 def _is_total(column: Floats, price: Floats) -> bool:
