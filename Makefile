@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install demo test test-browser test-kserve lint bench lock
+.PHONY: install demo test test-browser test-kserve test-crash test-fuzz test-soak lint bench lock
 
 install: .venv/installed
 
@@ -19,6 +19,15 @@ test: install
 
 test-browser: install
 	$(BIN)/pytest tests/browser
+
+test-crash: install
+	$(BIN)/pytest -s tests/crash
+
+test-fuzz: install
+	$(BIN)/pytest tests/fuzz
+
+test-soak: install
+	$(BIN)/pytest -s tests/soak
 
 test-kserve: install .venv-kserve/installed
 	$(BIN)/pytest tests/kserve

@@ -64,11 +64,26 @@ def path_of(job):
     return f"/models/{job['model']}/versions/{job['version']}"
 
 
+def pricefit(*arguments):
+    return subprocess.run([PRICEFIT, *map(str, arguments)], capture_output=True, text=True, timeout=60)
+
+
+def _niceness(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.nice()
+
+
+def _ports(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return [each.laddr.port for each in process.net_connections() if each.status == "LISTEN"]
+    return []
+
+
 class Service:
     """A context manager. Keyword arguments become PRICEFIT_ settings."""
 
-    def __init__(self, store, command="serve", output=None, **settings):
-        self.store, self.command, self.output, self.port = Path(store), command, output, free_port()
+    def __init__(self, store, command="serve", output=None, port=None, **settings):
+        self.store, self.command, self.output, self.port = Path(store), command, output, port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PRICEFIT_")}
         self.environment = inherited | {f"PRICEFIT_{name.upper()}": str(value) for name, value in settings.items()}
@@ -105,6 +120,30 @@ class Service:
 
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
+
+    def trainers(self):
+        """They alone run at a low priority, from their start."""
+        return [each for each in self.survivors() if _niceness(each) == min(19, os.nice(0) + 10)]
+
+    def api_workers(self):
+        """With `workers` above 1: the children that listen on the service's port."""
+        ports = {each: _ports(each) for each in self.survivors() if each.pid != self.process.pid}
+        return [each for each in ports if self.port in ports[each]]
+
+    def survivors(self):
+        """The live processes of the service's group, even once their parent is gone."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+                if os.getpgid(process.pid) == self.process.pid and process.status() != "zombie":
+                    found.append(process)
+        return found
+
+    def kill_trainer(self):
+        trainer = until(self.trainers)[0]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            trainer.kill()
+        until(lambda: trainer not in self.survivors())
 
     def get(self, path, **query):
         return ok(self.http.get(path, params=query))

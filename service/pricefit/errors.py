@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from reprlib import Repr
+
+_BRIEF = Repr()
+"""Unlike `str`, it stops at a few levels and items, however deep or long the JSON."""
 
 
 class PricefitError(Exception):
@@ -54,9 +58,29 @@ class DamagedError(PricefitError):
     status, code = 500, "damaged_checkpoint"
 
 
+class DiskFullError(PricefitError):
+    status, code = 507, "disk_full"
+
+
+FULL_DISK = ("No space left on device", "Disk quota exceeded", "database or disk is full")
+
+
+def explained(fault: BaseException) -> PricefitError | None:
+    """The failure as a user should hear of it, or None if it is a bug.
+
+    Each library has its own exception for a full disk, but all of them pass on the system's words.
+    """
+    cause: BaseException | None = fault
+    while cause:
+        if not isinstance(cause, PricefitError) and any(words in str(cause) for words in FULL_DISK):
+            return DiskFullError("The store's disk is full. Nothing stored was harmed. Make room, then try again.")
+        cause = cause.__cause__
+    return fault if isinstance(fault, PricefitError) else None
+
+
 def quoted(value: object) -> str:
     """A user's value as a message shows it: in quotes, and cut if long."""
-    text = str(value).encode(errors="replace").decode()
+    text = (_BRIEF.repr(value) if isinstance(value, list | dict) else str(value)).encode(errors="replace").decode()
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}…"'
 
 

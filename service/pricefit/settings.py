@@ -1,31 +1,51 @@
 """Every setting. Each is also an environment variable, `PRICEFIT_<NAME>`."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from pricefit.processes import total_memory
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PRICEFIT_", env_ignore_empty=True, frozen=True)
 
-    host: str = "127.0.0.1"
-    port: int = Field(8000, ge=1, le=65535)
-    store: Path = Path("model_store")
-    workers: PositiveInt = 1
-    trainers: PositiveInt = 1
-    cpu_devices: PositiveInt = 1
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8000, ge=1, le=65535, description="The port to listen on.")
+    store: Path = Field(Path("model_store"), description="The data folder.")
+    workers: PositiveInt = Field(1, description="API processes.")
+    trainers: PositiveInt = Field(1, description="Training processes: the number of jobs that run at once.")
+    cpu_devices: PositiveInt = Field(1, description="Logical devices that each trainer splits its CPU into.")
+    checkpoint_seconds: PositiveFloat = Field(2, description="The time between a running job's checkpoints.")
+    drain_seconds: PositiveInt = Field(10, description="How long requests in flight get to finish after SIGTERM.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="`debug` logs every request; `warning` and `error` only trouble."
+    )
 
-    api_key: SecretStr | None = None
-    predict_key: SecretStr | None = None
-    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    api_key: SecretStr | None = Field(None, description="The key to every route.")
+    predict_key: SecretStr | None = Field(None, description="The public key, which may only ask for prices.")
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = Field(
+        (), description="The web origins that may call the prediction routes, comma-separated."
+    )
 
-    max_upload_bytes: PositiveInt = 2 * 2**30
-    max_columns: PositiveInt = 2_000
-    max_predict_bytes: PositiveInt = 32 * 2**20
-    max_epochs: PositiveInt = 100_000_000
-    max_queued_jobs: PositiveInt = 1_000
+    max_upload_bytes: PositiveInt = Field(2 * 2**30, description="The largest file, also once unpacked.")
+    max_reading_bytes: PositiveInt = Field(
+        2 * 2**30, description="The memory for reading one workbook, archive, Parquet or JSON file."
+    )
+    max_columns: PositiveInt = Field(2_000, description="The most columns in a table.")
+    max_predict_bytes: PositiveInt = Field(32 * 2**20, description="The largest JSON request for prices.")
+    max_epochs: PositiveInt = Field(100_000_000, description="The most epochs that a job may ask for.")
+    max_queued_jobs: PositiveInt = Field(1_000, description="The most jobs that may wait.")
+    max_loaded_versions: PositiveInt = Field(64, description="Versions that each API process keeps in memory.")
+    max_trainer_growth_bytes: PositiveInt = Field(
+        2**30, description="A trainer that has grown by this much is replaced after its job."
+    )
+    memory_bytes: PositiveInt = Field(
+        default_factory=total_memory,
+        description="The memory that jobs may count on. Default: the container's limit, or the machine's memory.",
+    )
 
     @field_validator("cors_origins", mode="before")
     @classmethod

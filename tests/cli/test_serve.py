@@ -2,14 +2,9 @@ import csv
 import re
 import socket
 import stat
-import subprocess
 
 import pytest
-from tests.harness import PRICEFIT, Service, until
-
-
-def pricefit(*arguments):
-    return subprocess.run([PRICEFIT, *map(str, arguments)], capture_output=True, text=True, timeout=60)
+from tests.harness import Service, pricefit, until
 
 
 def test_the_demo_prints_a_price_and_keeps_serving(tmp_path):
@@ -21,6 +16,7 @@ def test_the_demo_prints_a_price_and_keeps_serving(tmp_path):
         assert f"{service.price({'model': 'example'}, home):,.0f}" == printed
         assert service.url in log.read_text()
         assert "made-up" in log.read_text()
+        assert '"level"' not in log.read_text()
 
 
 def test_beyond_loopback_the_service_makes_a_key_and_keeps_it(tmp_path):

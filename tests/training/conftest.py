@@ -14,6 +14,12 @@ class Recorder:
     def __init__(self):
         self.fields, self.points = {}, []
 
+    def offer(self, bookmark):
+        pass
+
+    def saved(self):
+        return None
+
     def heartbeat(self):
         pass
 

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 from fastapi import Request, Response
 from fastapi.dependencies.utils import get_flat_params
+from fastapi.params import Header
 from fastapi.routing import APIRoute
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
@@ -46,7 +47,7 @@ class StrictRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
-        known = {parameter.alias for parameter in get_flat_params(self.dependant)}
+        known = {each.alias for each in get_flat_params(self.dependant) if not isinstance(each.field_info, Header)}
 
         async def handle(request: Request) -> Response:
             for name in request.query_params.keys() - known:

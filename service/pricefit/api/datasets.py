@@ -1,33 +1,48 @@
 """/datasets"""
 
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
-from pricefit.api.service import Paging, TheService
-from pricefit.api.uploads import FILE_BODY, Uploaded
+from pricefit.api.quarantine import read_safely
+from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
+from pricefit.api.uploads import FILE_BODY, Upload, Uploaded
 from pricefit.schemas.datasets import Dataset, DatasetRows, Datasets, ReadOptions
+from pricefit.settings import Settings
+from pricefit.store.retries import Receipt
 from pricefit.tables.table import Table
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"], route_class=StrictRoute)
 
 
-@router.post("", status_code=201, openapi_extra=FILE_BODY, responses=replies(413))
-def upload_dataset(upload: Uploaded, options: Annotated[ReadOptions, Query()], service: TheService) -> Dataset:
+@router.post("", status_code=201, openapi_extra=FILE_BODY, responses=replies(409, 413))
+async def upload_dataset(
+    upload: Uploaded, options: Annotated[ReadOptions, Query()], service: TheService, key: IdempotencyKey = None
+) -> Dataset:
     """Stores a table. Its format comes from its content; `notes` lists every guess, and the options override them."""
-    from pricefit.tables.reading import read_table  # a process that only prices never loads the file readers
+    return await service.lanes.tables.run(_store, upload, options, service, key)
 
+
+def _store(upload: Upload, options: ReadOptions, service: Service, key: str | None) -> Dataset:
+    receipt = Receipt(key, key and upload.digest(options.model_dump_json()))
+    if key and (earlier := service.store.datasets.made_for(receipt)):
+        return earlier
     draft = upload.path.with_name("table")
     draft.mkdir()
-    table = read_table(upload.path, draft, options, service.settings)
-    now = datetime.now(UTC)
-    dataset = Dataset(
-        id="", name=upload.name, created_at=now, rows=table.rows, columns=table.columns, notes=table.notes
-    )
-    return service.store.datasets.add(draft, dataset)
+    summary = read_safely(upload.path, service.settings, partial(_read, upload, draft, options, service.settings))
+    return service.store.datasets.add(draft, summary, receipt)
+
+
+def _read(upload: Upload, draft: Path, options: ReadOptions, settings: Settings) -> Dataset:
+    from pricefit.tables.reading import read_table  # a process that only prices never loads the file readers
+
+    table, now = read_table(upload.path, draft, options, settings), datetime.now(UTC)
+    return Dataset(id="", name=upload.name, created_at=now, rows=table.rows, columns=table.columns, notes=table.notes)
 
 
 @router.get("")
@@ -43,9 +58,11 @@ def get_dataset(id: str, service: TheService) -> Dataset:
 
 
 @router.get("/{id}/rows", responses=replies(404))
-def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
+async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
     """The rows as they were read, in the file's order."""
-    return DatasetRows(rows=Table(service.store.datasets.folder(id)).page(page.offset, page.limit))
+    return await service.lanes.for_rows(page.limit).run(
+        lambda: DatasetRows(rows=Table(service.store.datasets.folder(id)).page(page.offset, page.limit))
+    )
 
 
 @router.delete("/{id}", status_code=204, responses=replies(404, 409))

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from pricefit.errors import InvalidError, MalformedError, PricefitError, quoted
+from pricefit.errors import InvalidError, MalformedError, PricefitError, explained, quoted
 from pricefit.schemas.common import Error
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def failure(fault: Exception) -> Response:
         status, headers = HTTPStatus(fault.status_code), fault.headers
         content = {"error": f"{status.phrase}. /docs lists the routes.", "code": status.name.lower()}
         return Response(orjson.dumps(content), status, headers, "application/json")
-    error = _translated(fault)
+    error = translated(fault)
     headers = {"WWW-Authenticate": "Bearer"} if error.status == HTTPStatus.UNAUTHORIZED else None
     body = orjson.dumps({"error": str(error), "code": error.code, **error.details})
     return Response(body, error.status, headers, "application/json")
@@ -57,12 +57,12 @@ def invalid(faults: Sequence[Any]) -> InvalidError:
     return InvalidError(f"{field} cannot be {quoted(value)}. {'. Or: '.join(reasons)}.", "invalid_option", field=field)
 
 
-def _translated(fault: Exception) -> PricefitError:
-    if isinstance(fault, PricefitError):
-        return fault
+def translated(fault: Exception) -> PricefitError:
     if isinstance(fault, RequestValidationError):
         return invalid([{**each, "loc": each["loc"][1:]} for each in fault.errors()])  # less "body" or "query"
     if isinstance(fault, ClientDisconnect):
         return MalformedError("The request was cut short.", "cut_short")
+    if error := explained(fault):
+        return error
     log.error("A request failed", exc_info=fault)
     return PricefitError("The service failed. Its log has the details.")

@@ -13,7 +13,7 @@ from fastapi.sse import EventSourceResponse
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
-from pricefit.api.service import Paging, Service, TheService
+from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
 from pricefit.jobs.submit import submit
 from pricefit.schemas.jobs import UNFINISHED, History, Job, JobOptions, Jobs, Point
 
@@ -22,12 +22,12 @@ router = APIRouter(prefix="/jobs", tags=["Jobs"], route_class=StrictRoute)
 Wait = Annotated[float, Query(ge=0, le=86_400, description="Reply once the job ends, or after this many seconds.")]
 
 
-@router.post("", status_code=202, responses=replies(400, 404, 413, 429))
-async def start_job(options: JobOptions, service: TheService, wait: Wait = 0) -> Job:
+@router.post("", status_code=202, responses=replies(400, 404, 409, 413, 429))
+async def start_job(options: JobOptions, service: TheService, wait: Wait = 0, key: IdempotencyKey = None) -> Job:
     """Queues a training job. One that succeeds adds a version to its model."""
-    job = await run_in_threadpool(submit, service.store, options, service.settings)
+    job = await run_in_threadpool(submit, service.store, options, service.settings, key)
     service.wake_trainers()
-    return await _awaited(service, job.id, wait) if wait else job
+    return await _awaited(service, job.id, wait) if wait or job.status != "queued" else job
 
 
 @router.get("")
@@ -83,14 +83,17 @@ async def _awaited(service: Service, id: str, seconds: float) -> Job:
 
 
 async def _changes(service: Service, id: str, seconds: float) -> AsyncIterator[Job]:
-    """The job now and at each change, until it ends or the time is up. Polls less often as time goes by."""
+    """The job now and at each change, until it ends, the time is up or the service stops.
+
+    Polls less often as time goes by.
+    """
     started, known = time.monotonic(), None
     while True:
         job = await run_in_threadpool(_current, id, service)
         if job != known:
             yield (known := job)
         waited = time.monotonic() - started
-        if job.status not in UNFINISHED or waited >= seconds:
+        if job.status not in UNFINISHED or waited >= seconds or service.stopping.is_set():
             return
         await asyncio.sleep(min(0.005 + waited / 20, 0.1, seconds - waited))
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Path, Response
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
-from pricefit.api.service import Paging, TheService
+from pricefit.api.service import Paging, Service, TheService
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.common import VersionNumber
 from pricefit.schemas.models import Evaluation, EvaluationRequest, Form, Holdout, Model, Models, Promotion, Version
@@ -69,8 +69,12 @@ def delete_version(name: str, number: Number, service: TheService) -> None:
 
 
 @router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 413))
-def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
+async def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
     """Scores the version on another table, leaving out the rows that it was trained on."""
+    return await service.lanes.tables.run(_evaluate, name, number, request, service)
+
+
+def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:
     against = service.registry.load(name, request.against) if request.against else None
     table = Table(service.store.datasets.folder(request.dataset))
     return evaluate(service.registry.load(name, number).pricer, table, against)

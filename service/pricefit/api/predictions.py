@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import orjson
@@ -14,11 +16,18 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from pricefit.api.access import PUBLIC
 from pricefit.api.bodies import StrictRoute, parse_json, read_body
 from pricefit.api.failures import failure, invalid, replies
+from pricefit.api.metrics import Counts, Tally
+from pricefit.api.monitor import ROUTE
+from pricefit.api.quarantine import read_safely
 from pricefit.api.service import Service, TheService
-from pricefit.api.uploads import FILE_BODY, Uploaded
+from pricefit.api.uploads import FILE_BODY, Upload, Uploaded
 from pricefit.errors import ForbiddenError
+from pricefit.model.saved import SavedVersion
+from pricefit.schemas.common import Note
 from pricefit.schemas.predictions import FileOptions, Predictions, PredictRequest
+from pricefit.serving.pricer import Pricer
 from pricefit.serving.registry import Loaded
+from pricefit.settings import Settings
 
 router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
 
@@ -49,7 +58,8 @@ async def predict(request: PredictRequest, service: TheService, is_public: IsPub
     number = None if request.version == "live" else request.version
     loaded = await permitted(service, request.model, number, len(request.instances), is_public)
     is_small = len(request.instances) <= INLINE_ROWS and not request.explain
-    body = _reply(loaded, request) if is_small else await run_in_threadpool(_reply, loaded, request)
+    lane = service.lanes.for_rows(len(request.instances), request.explain)
+    body = _reply(loaded, request) if is_small else await lane.run(_reply, loaded, request)
     return Response(body, media_type="application/json")
 
 
@@ -59,18 +69,35 @@ async def predict(request: PredictRequest, service: TheService, is_public: IsPub
     openapi_extra=FILE_BODY,
     responses={200: {"content": {"text/csv": {"example": "sqft,predicted,low,high,warnings"}}}} | replies(404, 413),
 )
-def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()], service: TheService) -> Response:
+async def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()], service: TheService) -> Response:
     """Takes any file that `/datasets` takes, and returns its rows as CSV with prices added.
 
     The header `Pricefit-Notes` lists, as JSON, the first guesses that were made in reading it.
     """
-    from pricefit.serving.files import price_file  # a process that only prices JSON never loads the file readers
-
-    pricer, out = service.registry.load(options.model, options.version).pricer, upload.path.with_name("priced")
-    notes = [note.model_dump() for note in price_file(pricer, upload.path, out, options, service.settings)]
+    out = upload.path.with_name("priced")
+    notes = [note.model_dump() for note in await service.lanes.tables.run(_price_upload, upload, out, options, service)]
     while len(header := json.dumps(notes)) > MAX_HEADER_BYTES:
         notes.pop()
     return FileResponse(out, headers={"Pricefit-Notes": header}, media_type="text/csv", filename="priced.csv")
+
+
+def _price_upload(upload: Upload, out: Path, options: FileOptions, service: Service) -> list[Note]:
+    version = service.store.models.version(options.model, options.version).folder
+    work = partial(_price_file, SavedVersion(version), upload.path, out, options, service.settings)
+    notes, counts = read_safely(upload.path, service.settings, work)
+    service.metrics.tally.add(counts.items())
+    return notes
+
+
+def _price_file(
+    version: SavedVersion, source: Path, out: Path, options: FileOptions, settings: Settings
+) -> tuple[list[Note], Counts]:
+    """It may run in another process, so it loads the version and counts for itself."""
+    from pricefit.serving.files import price_file  # a process that only prices JSON never loads the file readers
+
+    tally = Tally()
+    notes = price_file(Pricer(version, partial(tally.priced, options.model)), source, out, options, settings)
+    return notes, tally.counts()
 
 
 def _reply(loaded: Loaded, request: PredictRequest) -> bytes:
@@ -98,10 +125,12 @@ class FastLane:
         shortcut = _predict_json if path == "/predict" else self.shortcut_for(path)
         if shortcut is None or scope.get("method") != "POST" or scope["query_string"]:
             return await self.app(scope, receive, send)
+        scope[ROUTE] = path if shortcut is _predict_json else "/v1/models/{name}:predict"
         try:
             limit = self.service.settings.max_predict_bytes
             body = await read_body(scope, receive, limit, "PRICEFIT_MAX_PREDICT_BYTES")
-            response = await shortcut(parse_json(body), self.service, scope[PUBLIC])
+            async with self.service.lanes.for_body(len(body)):
+                response = await shortcut(parse_json(body), self.service, scope[PUBLIC])
         except ValidationError as fault:
             response = failure(invalid(fault.errors()))
         except Exception as fault:

@@ -1,11 +1,14 @@
 """What the routes work with."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 
+from pricefit.api.lanes import Lanes
+from pricefit.api.metrics import Metrics
 from pricefit.schemas.common import Page
 from pricefit.serving.registry import Registry
 from pricefit.settings import Settings
@@ -17,7 +20,10 @@ class Service:
     settings: Settings
     store: Store
     registry: Registry
+    metrics: Metrics
     wake_trainers: Callable[[], None]
+    lanes: Lanes = field(default_factory=Lanes)
+    stopping: threading.Event = field(default_factory=threading.Event)
 
 
 async def _service(request: Request) -> Service:
@@ -27,3 +33,7 @@ async def _service(request: Request) -> Service:
 
 TheService = Annotated[Service, Depends(_service)]
 Paging = Annotated[Page, Query()]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", min_length=1, max_length=255, description="A retry with it gets the first result."),
+]

@@ -94,7 +94,7 @@ async def version_predict(
     rows = count_rows(request)
     pricer = (await permitted(service, name, number, rows, is_public)).pricer
     is_small = rows <= INLINE_ROWS or rows * pricer.weights <= INLINE_PRODUCTS
-    body = answer(pricer, request) if is_small else await run_in_threadpool(answer, pricer, request)
+    body = answer(pricer, request) if is_small else await service.lanes.for_rows(rows).run(answer, pricer, request)
     return Response(body, media_type="application/json")
 
 

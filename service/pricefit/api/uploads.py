@@ -1,5 +1,6 @@
 """Streams an uploaded file to disk, whether it is the body itself or a multipart form's `file`."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,10 @@ class Upload:
     """In a folder of its own, which lasts until the reply has been sent."""
     name: str
     """What the user's file was called. It is only ever shown, never used as a path."""
+
+    def digest(self, options: str) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashlib.sha256(options.encode())).hexdigest()
 
 
 def _scratch(service: TheService) -> Iterator[Path]:

@@ -38,7 +38,18 @@ def demo(port: Port = None, store: Folder = None) -> None:
     from pricefit.cli.serve import serve
 
     with plain_errors():
-        serve(read_settings(port=port, store=store), demonstrate)
+        serve(read_settings(port=port, store=store, log_level="warning"), demonstrate)
+
+
+@app.command()
+def backup(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], store: Folder = None) -> None:
+    """Copy the store to a new folder, even while it is being served. To restore it, serve that copy."""
+    from pricefit.store.backup import back_up
+    from pricefit.store.store import Store
+
+    with plain_errors():
+        back_up(Store(read_settings(store=store).store), folder)
+    typer.echo(f"Backed up to {folder}")
 
 
 @app.command()

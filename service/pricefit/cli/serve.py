@@ -6,20 +6,24 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from threading import Thread
+from typing import Any
 
 import uvicorn
 from pydantic import SecretStr
 from uvicorn.supervisors import Multiprocess
 
+from pricefit import logs
 from pricefit.api.access import is_loopback
 from pricefit.api.app import create_app
 from pricefit.errors import ConflictError
 from pricefit.jobs.dispatcher import Dispatcher
+from pricefit.processes import die_with_parent
 from pricefit.settings import Settings
 from pricefit.store.store import Store
 
 
 def serve(settings: Settings, once_listening: Callable[[Settings], None] | None = None) -> None:
+    logs.configure(settings.log_level)
     store = Store(settings.store)
     # uvicorn raises the signal again once it has drained. Unhandled, that would skip stopping the trainers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -32,20 +36,27 @@ def serve(settings: Settings, once_listening: Callable[[Settings], None] | None 
             Thread(target=once_listening, args=[settings], daemon=True).start()
         wake = [dispatcher.wake] if settings.workers == 1 else []
         config = uvicorn.Config(
-            partial(create_app, settings, *wake),
+            partial(_api_process, settings, *wake),
             factory=True,
             workers=settings.workers,
             ws="none",
             proxy_headers=False,
             server_header=False,
             access_log=False,
-            log_level="warning",
-            timeout_graceful_shutdown=5,
+            log_config=None,
+            timeout_graceful_shutdown=settings.drain_seconds,
+            timeout_worker_healthcheck=30,  # a busy machine is no reason to kill a worker
         )
         if settings.workers == 1:
             uvicorn.Server(config).run([listener])
         else:
             Multiprocess(config, sockets=[listener]).run()
+
+
+def _api_process(settings: Settings, *wake_trainers: Callable[[], None]) -> Any:
+    die_with_parent()
+    logs.configure(settings.log_level)
+    return create_app(settings, *wake_trainers)
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,11 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
+from pricefit import logs
+from pricefit.processes import private_memory
 from pricefit.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -25,9 +30,11 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "TF_ENABLE_ONEDNN_OPTS": "0",
         "PRICEFIT_CPU_DEVICES": str(settings.cpu_devices),
+        "PRICEFIT_LOG_LEVEL": settings.log_level,
     }
     configuration: dict[str, Any] = {
         "distributed.nanny.pre-spawn-environ": environment,
+        "distributed.scheduler.allowed-failures": 0,  # the dispatcher decides whether to try again
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
@@ -46,7 +53,7 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
             memory_limit=0,
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.ERROR,
+            silence_logs=logging.CRITICAL,  # Dask's lines are not JSON, and quote exceptions
             preload=[__name__],
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
@@ -59,12 +66,23 @@ def dask_setup(worker: object) -> None:
     os.nice(10)  # requests come first
     from pricefit.training import runtime
 
-    runtime.configure(Settings().cpu_devices)
+    runtime.configure(_settings().cpu_devices)
     import pricefit.jobs.trainer  # noqa: F401
+
+    logs.configure(_settings().log_level)
+    _memory_at_start()
 
 
 def run_job(root: Path, job: str) -> None:
     """The task. Dask sends it by name, so the process that submits it never imports the trainer."""
     from pricefit.jobs import trainer
 
-    trainer.run_job(root, job)
+    trainer.run_job(root, job, _settings())
+    # TensorFlow never frees what it has compiled. Dask's nanny starts a fresh trainer in place of one that exits.
+    if (growth := private_memory() - _memory_at_start()) > _settings().max_trainer_growth_bytes:
+        log.info("Replacing a trainer that has grown", extra=logs.fields(bytes=growth))
+        os._exit(0)
+
+
+_settings = cache(Settings)
+_memory_at_start = cache(private_memory)

@@ -1,11 +1,16 @@
-"""Hands the catalogue's unfinished jobs to Dask."""
+"""Hands the catalogue's unfinished jobs to Dask, and decides what a trainer's death means for its job."""
 
 import logging
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from pricefit.errors import PricefitError, explained
+from pricefit.logs import fields
 from pricefit.settings import Settings
+from pricefit.store.folders import new_id
+from pricefit.store.jobs import Standing
 from pricefit.store.store import Store
 
 if TYPE_CHECKING:
@@ -13,16 +18,29 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.25
+POLL_SECONDS, RETRY_SECONDS = 0.25, 5
+MOST_DEATHS = 3
+
+
+@dataclass(frozen=True)
+class Submission:
+    future: "Future[None]"
+    standing: Standing
+    """The job's, when it was submitted."""
+    deaths: int
+    """Of its trainers, since it last saved its progress."""
 
 
 class Dispatcher:
-    """One thread, which owns the cluster. The catalogue is the queue, so a restart forgets nothing."""
+    """One thread, which owns the cluster. The catalogue is the queue, so a restart forgets nothing.
+
+    Dask is given one job a trainer and no more, so no waiting job shares the blame for a death.
+    """
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store, self.settings = store, settings
         self._bell, self._stopping = threading.Event(), False
-        self._futures: dict[str, Future[None]] = {}
+        self._submitted: dict[str, Submission] = {}
         self._thread = threading.Thread(target=self._serve, name="dispatcher", daemon=True)
 
     def __enter__(self) -> Self:
@@ -44,33 +62,69 @@ class Dispatcher:
         while not self._stopping:
             try:
                 with self.store.scratch() as scratch, embedded_cluster(self.settings, Path(scratch)) as client:
-                    self._futures = {}
+                    self._submitted = {}
                     while not self._stopping:
                         self._dispatch(client)
                         self._pause(POLL_SECONDS)
             except Exception:
                 log.exception("The trainers stopped. Starting them again.")
-                self._pause(5)
+                self._pause(RETRY_SECONDS)
 
     def _pause(self, seconds: float) -> None:
         self._bell.wait(seconds)
         self._bell.clear()
 
     def _dispatch(self, client: "Client") -> None:
+        due = self.store.jobs.unfinished(self.settings.trainers)
+        self._submitted = {job: each for job, each in self._submitted.items() if job in due}
+        for job, standing in due.items():
+            if job not in self._submitted:
+                self._submit(client, job, standing, deaths=0)
+            elif self._submitted[job].future.done():
+                self._recover(client, job)
+
+    def _submit(self, client: "Client", job: str, standing: Standing, deaths: int) -> None:
         from pricefit.jobs.cluster import run_job
 
-        unfinished = self.store.jobs.unfinished()
-        self._futures = {job: future for job, future in self._futures.items() if job in unfinished}
-        for job, position in unfinished.items():
-            if job not in self._futures:
-                self._futures[job] = client.submit(
-                    run_job, self.store.root, job, key=f"train-{job}", priority=-position
-                )
-            elif self._futures[job].status == "error":
-                log.error("Job %s lost its trainer: %r", job, self._futures[job].exception())
-                self.store.jobs.abandon(
-                    job,
-                    "The trainer died each time that it ran this job, most likely for want of memory. "
-                    "Exclude columns that have many levels, or train on fewer rows.",
-                    "trainer_died",
-                )
+        # Under an old key, Dask would give back the old result without running anything.
+        future = client.submit(run_job, self.store.root, job, key=f"train-{job}-{new_id()}")
+        future.add_done_callback(lambda _: self.wake())
+        self._submitted[job] = Submission(future, standing, deaths)
+
+    def _recover(self, client: "Client", job: str) -> None:
+        """The task has ended and its job has not: the trainer died, or could not write to the catalogue."""
+        from distributed import KilledWorker
+
+        before, now = self._submitted[job], self.store.jobs.unfinished(self.settings.trainers).get(job)
+        if now is None:
+            return
+        fault = before.future.exception() if before.future.status == "error" else None
+        if fault and not isinstance(fault, KilledWorker):
+            self._abandon(job, explained(fault) or PricefitError(f"Training failed with {type(fault).__name__}."))
+            return
+        deaths = before.deaths if now.saves == before.standing.saves else 0
+        if now.attempt > before.standing.attempt:  # else the trainer died before it came to this job
+            deaths += 1
+            log.warning("A trainer died", extra=fields(job=job, deaths=deaths))
+        if deaths < MOST_DEATHS:
+            self._submit(client, job, now, deaths)
+        else:
+            self._abandon(job, _kept_dying())
+
+    def _abandon(self, job: str, error: PricefitError) -> None:
+        try:
+            self.store.jobs.abandon(job, str(error), error.code)
+        except Exception as fault:
+            if not explained(fault):
+                raise
+            self._pause(POLL_SECONDS)  # the disk is too full even to say so: the next round tries again
+        else:
+            log.error("Job ended", extra=fields(job=job, status="failed", code=error.code))
+
+
+def _kept_dying() -> PricefitError:
+    return PricefitError(
+        f"The trainer died {MOST_DEATHS} times on this job with no progress, most likely for want of memory. "
+        "Exclude columns that have many levels, or train on fewer rows.",
+        "trainer_died",
+    )

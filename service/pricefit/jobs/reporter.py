@@ -2,19 +2,24 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pricefit.schemas.jobs import Point
 from pricefit.store.jobs import Attempt, JobStore
 
 INTERVAL = 0.2
+LARGEST_BOOKMARK = 2**28
+"""A larger one would hold up the catalogue's other writers for seconds."""
+SAVING_SHARE = 0.05
+"""The most of a job's time that goes on saving bookmarks."""
 
 
 class Reporter:
     """Writes at most every INTERVAL seconds. A write raises SupersededError once the job is no longer ours."""
 
-    def __init__(self, jobs: JobStore, attempt: Attempt) -> None:
-        self.jobs, self.attempt = jobs, attempt
+    def __init__(self, jobs: JobStore, attempt: Attempt, bookmark_seconds: float) -> None:
+        self.jobs, self.attempt, self.bookmark_seconds = jobs, attempt, bookmark_seconds
+        self._bookmark_due = time.monotonic() + bookmark_seconds
         self._points: list[Point] = []
         self._fields: dict[str, object] = {}
         self._due = time.monotonic() + INTERVAL
@@ -31,6 +36,20 @@ class Reporter:
         with self._lock:
             if time.monotonic() >= self._due:
                 self.flush()
+
+    def offer(self, bookmark: Callable[[], bytes]) -> None:
+        if (started := time.monotonic()) < self._bookmark_due:
+            return
+        self.flush()
+        if len(content := bookmark()) <= LARGEST_BOOKMARK:
+            self.jobs.bookmark(self.attempt, content)
+        self._bookmark_due = started + max(self.bookmark_seconds, (time.monotonic() - started) / SAVING_SHARE)
+
+    def saved(self) -> bytes | None:
+        return self.attempt.bookmark
+
+    def start_over(self) -> None:
+        self.jobs.start_over(self.attempt)
 
     def flush(self, **fields: object) -> None:
         self.jobs.report(self.attempt, self._points, **self._fields | fields)

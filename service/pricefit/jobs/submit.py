@@ -1,10 +1,15 @@
 """A request becomes a row in the queue."""
 
+import json
+from hashlib import sha256
+
 from pricefit.errors import InvalidError
+from pricefit.jobs.footprint import require_room
 from pricefit.jobs.plan import plan
 from pricefit.model.sales import digest_of
 from pricefit.schemas.jobs import Job, JobOptions
 from pricefit.settings import Settings
+from pricefit.store.retries import Receipt
 from pricefit.store.store import Store
 from pricefit.tables.table import Table
 
@@ -12,12 +17,17 @@ MAY_CHANGE = {"dataset", "model", "continue_from", "epochs", "report_every", "pa
 """The options in which a continued run may differ from the one that it continues."""
 
 
-def submit(store: Store, asked: JobOptions, settings: Settings) -> Job:
+def submit(store: Store, asked: JobOptions, settings: Settings, key: str | None = None) -> Job:
+    """A request that comes again under its idempotency `key` gets the job that it made before."""
+    receipt = Receipt(key, sha256(json.dumps(asked.model_dump(), sort_keys=True).encode()).hexdigest())
+    if key and (earlier := store.jobs.made_for(receipt)):
+        return earlier
     if len(set(asked.datasets)) < len(asked.datasets):
         raise InvalidError("dataset lists a table twice, which would count its rows twice.", field="dataset")
     table = table_of(store, asked)
     options = _continuing(store, asked, table, settings) if asked.continue_from else plan(asked, table, settings)
-    return store.jobs.add(options, settings.max_queued_jobs)
+    require_room(options, table, settings)
+    return store.jobs.add(options, settings.max_queued_jobs, receipt)
 
 
 def table_of(store: Store, options: JobOptions) -> Table:

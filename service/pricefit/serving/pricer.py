@@ -1,6 +1,6 @@
 """One loaded version: rows in, prices out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -24,8 +24,9 @@ USUAL = Wishes()
 class Pricer:
     """Never changes once made, so threads share it, and a request that holds it outlives its deletion."""
 
-    def __init__(self, saved: SavedVersion) -> None:
-        self.saved, self.predictor = saved, saved.predictor()
+    def __init__(self, saved: SavedVersion, observe: Callable[[int, Doubts], None] = lambda *_: None) -> None:
+        """`observe` is told how many rows each call priced, and of the doubts about them."""
+        self.saved, self.predictor, self._observe = saved, saved.predictor(), observe
         fields = self.predictor.fields
         self._reader, self._inspector = InstanceReader(fields), Inspector(fields)
         self.weights: int = sum(layer.kernel.size for layer in self.predictor.layers)
@@ -57,6 +58,7 @@ class Pricer:
             predictions[row]["warnings"] = notes
         for row in doubts.unranged:
             predictions[row].update(low=None, high=None)
+        self._observe(len(rows), doubts)
         return predictions
 
     def values(self, cells: list[Any] | dict[str, list[Any]]) -> tuple[Floats | list[str], Doubts]:
@@ -65,6 +67,7 @@ class Pricer:
         doubts, classes = self._inspector.settle(rows), self.predictor.fields.classes
         with np.errstate(all="ignore"):
             results = _finite(self.predictor.predict(rows))
+        self._observe(len(rows), doubts)
         return [classes[code] for code in results.argmax(axis=1)] if classes else np.ascontiguousarray(results), doubts
 
     def predict(self, rows: Rows) -> Floats:

@@ -1,14 +1,15 @@
 """The versions that are in memory."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from pricefit.errors import DamagedError
 from pricefit.model.saved import SavedVersion
+from pricefit.serving.doubts import Doubts
 from pricefit.serving.pricer import Pricer
 from pricefit.store.models import ModelStore, Stored
-
-CAPACITY = 64
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,9 @@ class Loaded:
 class Registry:
     """`loaded` never blocks, and may run on the event loop. The other methods read the store."""
 
-    def __init__(self, models: ModelStore) -> None:
-        self.models = models
+    def __init__(self, models: ModelStore, capacity: int, observe: Callable[[str, int, Doubts], None]) -> None:
+        """`observe` is told of each pricing: the model, the number of rows and the doubts about them."""
+        self.models, self.capacity, self.observe = models, capacity, observe
         self._loaded: dict[tuple[str, int | None], Loaded] = {}
         self._lock = threading.Lock()  # keeps a load from putting back what a refresh has dropped
 
@@ -32,7 +34,7 @@ class Registry:
     def load(self, name: str, number: int | None) -> Loaded:
         with self._lock:
             loaded = self._loaded[name, number] = self.loaded(name, number) or self._read(name, number)
-            if len(self._loaded) > CAPACITY:
+            if len(self._loaded) > self.capacity:
                 del self._loaded[next(iter(self._loaded))]
             return loaded
 
@@ -48,7 +50,7 @@ class Registry:
         while True:
             stored = self.models.version(name, number)
             try:
-                return Loaded(stored, Pricer(SavedVersion(stored.folder)))
+                return Loaded(stored, Pricer(SavedVersion(stored.folder), partial(self.observe, name)))
             except (DamagedError, FileNotFoundError):
                 # Unless it was deleted while we read it, its files really are at fault.
                 if self.models.version(name, number).folder == stored.folder:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import orjson
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DatabaseError
+
+from pricefit.errors import ConflictError, DamagedError, explained
 
 
 class Database:
@@ -38,14 +41,36 @@ class Database:
             yield connection
 
     def migrate(self) -> None:
-        from alembic import command, config  # only the process that opens the store pays for this import
+        """The store's format is the number of its last migration. All that are due happen, or none."""
+        from alembic import command, config, migration, script  # only the process that opens the store pays for this
 
-        with self.writing() as connection:
+        with self._openable(), self.writing() as connection:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "pricefit.store:migrations")
+            known = [each.revision for each in script.ScriptDirectory.from_config(settings).walk_revisions()]
+            found = migration.MigrationContext.configure(connection).get_current_revision()
+            if found and found not in known:
+                raise ConflictError(
+                    f"The store has format {found}, from a newer pricefit; this one reads up to {known[0]}. "
+                    "Upgrade pricefit, or restore a backup from before the store was upgraded.",
+                    "newer_store",
+                )
             command.upgrade(settings, "head")
+
+    def copy_to(self, file: Path) -> None:
+        file.touch(mode=0o600)
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+
+    @contextmanager
+    def _openable(self) -> Iterator[None]:
+        try:
+            yield
+        except DatabaseError as fault:
+            message = f"{self.engine.url.database} cannot be opened: {fault.orig}. If it is damaged, restore a backup."
+            raise explained(fault) or DamagedError(message, "damaged_catalogue") from fault
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
         connection.execute(f"PRAGMA {pragma}")

@@ -10,6 +10,7 @@ from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import UNFINISHED
 from pricefit.store.database import Database
 from pricefit.store.folders import Shelf
+from pricefit.store.retries import NO_RECEIPT, Receipt
 from pricefit.store.schema import datasets, job_datasets, jobs
 
 
@@ -17,12 +18,21 @@ class DatasetStore:
     def __init__(self, database: Database, shelf: Shelf) -> None:
         self.database, self.shelf = database, shelf
 
-    def add(self, draft: Path, summary: Dataset) -> Dataset:
+    def add(self, draft: Path, summary: Dataset, receipt: Receipt = NO_RECEIPT) -> Dataset:
         """Takes over the table in `draft`. Returns its summary, with an id."""
         with self.shelf.adding(draft) as id, self.database.writing() as connection:
-            dataset = summary.model_copy(update={"id": id})
-            connection.execute(insert(datasets).values(id=id, document=dataset.model_dump(mode="json")))
-        return dataset
+            if not (earlier := receipt.redeem(connection, datasets)):
+                dataset = summary.model_copy(update={"id": id})
+                document = dataset.model_dump(mode="json")
+                connection.execute(insert(datasets).values(id=id, document=document, **vars(receipt)))
+                return dataset
+        self.shelf.remove(id)
+        return Dataset.model_validate(earlier)
+
+    def made_for(self, receipt: Receipt) -> Dataset | None:
+        with self.database.reading() as connection:
+            document = receipt.redeem(connection, datasets)
+        return Dataset.model_validate(document) if document else None
 
     def get(self, id: str) -> Dataset:
         with self.database.reading() as connection:
@@ -50,10 +60,9 @@ class DatasetStore:
             connection.execute(delete(datasets).where(datasets.c.id == id))
         self.shelf.remove(dataset.id)
 
-    def sweep(self) -> None:
-        """Removes the folders that a crash left unrecorded."""
+    def folders(self) -> set[Path]:
         with self.database.reading() as connection:
-            self.shelf.keep_only(set(connection.scalars(select(datasets.c.id))))
+            return {self.shelf[id] for id in connection.scalars(select(datasets.c.id))}
 
 
 def find_dataset(connection: Connection, id: str) -> Dataset:

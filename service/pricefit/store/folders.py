@@ -25,8 +25,7 @@ class Shelf:
     def adding(self, draft: Path) -> Iterator[str]:
         """Moves `draft` here durably and yields its name to record. If that fails, the folder goes again."""
         name = new_id()
-        for path in (*draft.rglob("*"), draft):
-            sync(path)
+        sync_tree(draft)
         draft.rename(self[name])
         try:
             sync(self.root)
@@ -38,9 +37,9 @@ class Shelf:
     def remove(self, name: str) -> None:
         shutil.rmtree(self[name], ignore_errors=True)
 
-    def keep_only(self, names: Collection[str]) -> None:
+    def keep_only(self, kept: Collection[Path]) -> None:
         for folder in self.root.iterdir():
-            if folder.name not in names:
+            if folder not in kept:
                 self.remove(folder.name)
 
 
@@ -50,3 +49,8 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_tree(folder: Path) -> None:
+    for path in (*folder.rglob("*"), folder):
+        sync(path)

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import get_args
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from pricefit.errors import ConflictError, NotFoundError, QueueFullError, quoted
 from pricefit.schemas.common import Page
-from pricefit.schemas.jobs import UNFINISHED, Job, JobOptions, Point
+from pricefit.schemas.jobs import UNFINISHED, Job, JobOptions, Point, Status
 from pricefit.store.database import Database
 from pricefit.store.datasets import find_dataset
 from pricefit.store.folders import new_id
-from pricefit.store.schema import history, job_datasets, jobs
+from pricefit.store.retries import NO_RECEIPT, Receipt
+from pricefit.store.schema import bookmarks, history, job_datasets, jobs
 
 
 class SupersededError(Exception):
@@ -27,26 +29,43 @@ class Attempt:
     job: str
     number: int
     options: JobOptions
+    bookmark: bytes | None
+    """Where an earlier attempt had got to."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How many times an unfinished job has been claimed, and has saved its progress."""
+
+    attempt: int
+    saves: int
 
 
 class JobStore:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def add(self, options: JobOptions, queue_limit: int) -> Job:
+    def add(self, options: JobOptions, queue_limit: int, receipt: Receipt = NO_RECEIPT) -> Job:
         now = datetime.now(UTC)
         job = Job(id=new_id(), model=options.model, epochs=options.epochs, options=options, created_at=now)
         document = job.model_dump(mode="json")
         row = {"id": job.id, "status": job.status, "attempt": 0, "request": document["options"]}
         with self.database.writing() as connection:
+            if earlier := receipt.redeem(connection, jobs):
+                return Job.model_validate(earlier)
             queued = connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one()
             if queued >= queue_limit:
                 raise QueueFullError(f"The queue is full, with {queued:,} jobs. Wait, or cancel some.")
-            connection.execute(insert(jobs).values(**row, document=document))
+            connection.execute(insert(jobs).values(**row, **vars(receipt), document=document))
             for id in options.datasets:
                 find_dataset(connection, id)
                 connection.execute(insert(job_datasets).values(job=job.id, dataset=id))
         return job
+
+    def made_for(self, receipt: Receipt) -> Job | None:
+        with self.database.reading() as connection:
+            document = receipt.redeem(connection, jobs)
+        return Job.model_validate(document) if document else None
 
     def get(self, id: str) -> Job:
         with self.database.reading() as connection:
@@ -68,11 +87,17 @@ class JobStore:
             _find(connection, id)
             return [Point.model_validate(row) for row in connection.execute(query).mappings()]
 
-    def unfinished(self) -> dict[str, int]:
-        """Each waiting or running job's place in the queue, by id."""
-        query = select(jobs.c.id, jobs.c.position).where(jobs.c.status.in_(UNFINISHED)).order_by("position")
+    def unfinished(self, limit: int) -> dict[str, Standing]:
+        """The oldest jobs that wait or run, by id."""
+        query = select(jobs.c.id, jobs.c.attempt, bookmarks.c.saves).select_from(jobs.outerjoin(bookmarks))
+        query = query.where(jobs.c.status.in_(UNFINISHED)).order_by(jobs.c.position).limit(limit)
         with self.database.reading() as connection:
-            return {row.id: row.position for row in connection.execute(query)}
+            return {row.id: Standing(row.attempt, row.saves or 0) for row in connection.execute(query)}
+
+    def count_by_status(self) -> dict[str, int]:
+        with self.database.reading() as connection:
+            found = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status)).all()
+            return dict.fromkeys(get_args(Status), 0) | dict(found)
 
     def cancel(self, id: str) -> Job:
         """Ends the job at once. Its trainer finds out at its next report, and can publish nothing."""
@@ -91,16 +116,16 @@ class JobStore:
                 change_job(connection, id, status="failed", error=error, code=code)
 
     def claim(self, id: str) -> Attempt:
-        """Starts the job afresh, shutting out any earlier trainer."""
+        """Takes the job back to its bookmark, or else to its start, and shuts out any earlier trainer."""
         claim = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(UNFINISHED))
         claim = claim.values(attempt=jobs.c.attempt + 1).returning(jobs.c.attempt, jobs.c.request)
         with self.database.writing() as connection:
             row = connection.execute(claim).first()
             if row is None:
                 raise SupersededError
-            connection.execute(delete(history).where(history.c.job == id))
-            change_job(connection, id, status="running", epoch=0, started_at=datetime.now(UTC))
-        return Attempt(id, row.attempt, JobOptions.model_validate(row.request))
+            started_at = _find(connection, id).started_at or datetime.now(UTC)
+            change_job(connection, id, status="running", started_at=started_at)
+            return Attempt(id, row.attempt, JobOptions.model_validate(row.request), _rewind(connection, id))
 
     @contextmanager
     def writing_as(self, attempt: Attempt) -> Iterator[Connection]:
@@ -118,11 +143,34 @@ class JobStore:
             if changes:
                 change_job(connection, attempt.job, **changes)
 
+    def bookmark(self, attempt: Attempt, content: bytes) -> None:
+        """Saves the fit's state, as of the history that has been reported."""
+        last_point = select(func.coalesce(func.max(history.c.epoch), -1)).where(history.c.job == attempt.job)
+        removal = delete(bookmarks).where(bookmarks.c.job == attempt.job).returning(bookmarks.c.saves)
+        with self.writing_as(attempt) as connection:
+            counts = {"saves": (connection.scalar(removal) or 0) + 1, "last_point": connection.scalar(last_point)}
+            connection.execute(insert(bookmarks).values(job=attempt.job, content=content, **counts))
+
+    def start_over(self, attempt: Attempt) -> None:
+        with self.writing_as(attempt) as connection:
+            connection.execute(delete(bookmarks).where(bookmarks.c.job == attempt.job))
+            _rewind(connection, attempt.job)
+
+
+def _rewind(connection: Connection, id: str) -> bytes | None:
+    """Drops the history that came after the job's bookmark, and returns the bookmark."""
+    saved = connection.execute(select(bookmarks).where(bookmarks.c.job == id)).first()
+    last_point = saved.last_point if saved else -1
+    connection.execute(delete(history).where(history.c.job == id, history.c.epoch > last_point))
+    change_job(connection, id, epoch=max(0, last_point))
+    return saved.content if saved else None
+
 
 def change_job(connection: Connection, id: str, **changes: object) -> Job:
     job = _find(connection, id).model_copy(update=changes)
     if job.status not in UNFINISHED:
         job = job.model_copy(update={"ended_at": datetime.now(UTC)})
+        connection.execute(delete(bookmarks).where(bookmarks.c.job == id))
     document = job.model_dump(mode="json")
     connection.execute(update(jobs).where(jobs.c.id == id).values(status=job.status, document=document))
     return job

@@ -104,10 +104,9 @@ class ModelStore:
             outcome = {"version": number, "promoted": verdict.promote, "warnings": warnings}
             change_job(connection, attempt.job, status="succeeded", **outcome)
 
-    def sweep(self) -> None:
-        """Removes the folders that a crash left unrecorded."""
+    def folders(self) -> set[Path]:
         with self.database.reading() as connection:
-            self.shelf.keep_only(set(connection.scalars(select(versions.c.folder))))
+            return {self.shelf[name] for name in connection.scalars(select(versions.c.folder))}
 
     def _find_version(self, connection: Connection, name: str, number: int | None) -> Stored:
         model = _find_model(connection, name)

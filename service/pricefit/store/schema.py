@@ -1,6 +1,6 @@
 """The catalogue's SQL tables. A change here needs a migration in `migrations/versions`."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, MetaData, String, Table
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, MetaData, String, Table
 
 metadata = MetaData()
 
@@ -9,6 +9,8 @@ datasets = Table(
     metadata,
     Column("position", Integer, primary_key=True),
     Column("id", String, nullable=False, unique=True),
+    Column("idempotency_key", String, unique=True),
+    Column("request_digest", String),
     Column("document", JSON, nullable=False),
 )
 
@@ -17,6 +19,8 @@ jobs = Table(
     metadata,
     Column("position", Integer, primary_key=True),
     Column("id", String, nullable=False, unique=True),
+    Column("idempotency_key", String, unique=True),
+    Column("request_digest", String),
     Column("status", String, nullable=False, index=True),
     Column("attempt", Integer, nullable=False),
     Column("request", JSON, nullable=False),
@@ -38,6 +42,16 @@ history = Table(
     Column("loss", Double),
     Column("validation_loss", Double),
     Column("weights", JSON),
+)
+
+# A running job's latest checkpoint. Here, and not in a file, it changes in one transaction with the history.
+bookmarks = Table(
+    "bookmarks",
+    metadata,
+    Column("job", ForeignKey("jobs.id"), primary_key=True),
+    Column("saves", Integer, nullable=False),
+    Column("last_point", Integer, nullable=False),
+    Column("content", LargeBinary, nullable=False),
 )
 
 # A deleted model keeps its row, so that its version numbers are never reused.

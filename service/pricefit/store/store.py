@@ -4,7 +4,7 @@ import fcntl
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,8 +23,8 @@ class Store:
         self.root = root.absolute()
         self.key_file = self.root / "api_key"
         self._scratch = self.root / "scratch"
-        self._catalogue = self.root / "catalogue.db"
-        self.database = Database(self._catalogue)
+        self.catalogue = self.root / "catalogue.db"
+        self.database = Database(self.catalogue)
         self.datasets = DatasetStore(self.database, Shelf(self.root / "datasets"))
         self.jobs = JobStore(self.database)
         self.models = ModelStore(self.database, Shelf(self.root / "versions"), self.jobs)
@@ -38,27 +38,48 @@ class Store:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ConflictError(f"Another pricefit is using {self.root}. Stop it, or pass --store.") from None
-            self._prepare()
+            with self._membership(fcntl.LOCK_EX):
+                self._prepare()
+            yield
+
+    def joined(self) -> AbstractContextManager[None]:
+        """Holds off the next start's sweep, which would take this process's work in progress for a crash's."""
+        return self._membership(fcntl.LOCK_SH)
+
+    @contextmanager
+    def _membership(self, mode: int) -> Iterator[None]:
+        with (self.root / "members").open("w") as lock:
+            fcntl.flock(lock, mode)
             yield
 
     def _prepare(self) -> None:
         folders = (self.datasets.shelf.root, self.models.shelf.root, self._scratch)
-        if not self._catalogue.exists() and any(any(folder.glob("*")) for folder in folders):
+        is_new = not self.catalogue.exists() or not self.catalogue.stat().st_size
+        if is_new and any(any(folder.glob("*")) for folder in folders):
             # Sweeping would take all of it for the leavings of a crash.
             raise ConflictError(
-                f"{self.root} holds files but no {self._catalogue.name}. Restore it, or pass another --store."
+                f"{self.root} holds files but no {self.catalogue.name}. Restore it, or pass another --store."
             )
-        self._catalogue.touch(mode=0o600)
+        self.catalogue.touch(mode=0o600)
         self.database.migrate()
         shutil.rmtree(self._scratch, ignore_errors=True)
         for folder in folders:
             folder.mkdir(mode=0o700, exist_ok=True)
-        self.datasets.sweep()
-        self.models.sweep()
+        for each in (self.datasets, self.models):
+            each.shelf.keep_only(each.folders())
 
     def scratch(self) -> TemporaryDirectory[str]:
         """A folder for work in progress, on the same disk as its destination."""
+        self._scratch.mkdir(mode=0o700, exist_ok=True)  # a backup that has never been served has none
         return TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
+
+    def shared_folder(self, name: str) -> Path:
+        """For the service's processes to pass files through. It lasts until the next start."""
+        (folder := self._scratch / name).mkdir(exist_ok=True)
+        return folder
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
 
     def own_key(self) -> str:
         """The API key that the service made for itself: made once, readable by its owner alone."""
@@ -68,4 +89,5 @@ class Store:
             draft.write_text(secrets.token_urlsafe(32) + "\n")
             sync(draft)
             draft.rename(self.key_file)
+            sync(self.root)
         return self.key_file.read_text().strip()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from io import BufferedIOBase
+from pathlib import Path
 from typing import IO
 
 import polars as pl
@@ -32,12 +33,20 @@ class Format:
     open: Callable[[Upload], Grid]
 
 
-def open_grid(upload: Upload) -> Grid:
-    with upload.path.open("rb") as file:
+def is_delimited(path: Path) -> bool:
+    return _format_of(path).open is open_text
+
+
+def _format_of(path: Path) -> Format:
+    with path.open("rb") as file:
         start = file.read(1024)
     if not start:
         raise unreadable("The file is empty.")
-    form = next(each for each in FORMATS if re.match(each.signature, start))
+    return next(each for each in FORMATS if re.match(each.signature, start))
+
+
+def open_grid(upload: Upload) -> Grid:
+    form = _format_of(upload.path)
     with _blaming_the_file(form):
         grid = form.open(upload)
 

@@ -15,6 +15,8 @@ def open_parquet(upload: Upload) -> Grid:
     table = pl.scan_parquet(upload.path, glob=False)
     schema = table.collect_schema()
     upload.check_width(len(schema))
+    rows = table.select(pl.len()).collect().item()
+    upload.check_size(rows * len(schema))  # no text could hold a cell in less than a byte
     skipped = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]
     names = [name for name in schema if name not in skipped]
     table = table.select(
@@ -23,7 +25,7 @@ def open_parquet(upload: Upload) -> Grid:
 
     def frames(skip: int, width: int, plain: PlainTypes) -> Iterator[pl.DataFrame]:
         size = _BATCH_CELLS // width
-        for start in range(skip, table.select(pl.len()).collect().item(), size):
+        for start in range(skip, rows, size):
             frame = table.slice(start, size).collect()
             yield pl.DataFrame(cells if int(cells.name) in plain else spell_series(cells) for cells in frame)
 

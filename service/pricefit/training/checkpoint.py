@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from pricefit.errors import InvalidError
 from pricefit.model.saved import Arrays
@@ -15,10 +18,7 @@ PREFIX, RUNS = "weights", "run_"
 
 
 def save(folder: Path, arrays: Arrays, snapshots: Sequence[Snapshot]) -> None:
-    tensors = dict(arrays)
-    for number, snapshot in enumerate(snapshots):
-        tensors[f"{RUNS}{number}/steps"] = np.array(snapshot.steps)
-        tensors |= {f"{RUNS}{number}/{place}": array for place, array in enumerate(snapshot.arrays)}
+    tensors = {**arrays, **named_snapshots(snapshots)}
     folder.mkdir()
     with tf.device("CPU:0"):
         tf.raw_ops.SaveV2(
@@ -41,6 +41,24 @@ def served(arrays: Arrays) -> Arrays:
     return {name: array for name, array in arrays.items() if not name.startswith(RUNS)}
 
 
+def named_snapshots(snapshots: Sequence[Snapshot], prefix: str = RUNS) -> Arrays:
+    return {
+        f"{prefix}{number}/{name}": array
+        for number, snapshot in enumerate(snapshots)
+        for name, array in [("steps", np.array(snapshot.steps)), *enumerate(snapshot.arrays)]
+    }
+
+
+def snapshots_in(arrays: Arrays, prefix: str = RUNS) -> list[Snapshot]:
+    """The inverse of `named_snapshots`."""
+
+    def numbered(pattern: str) -> list[NDArray[Any]]:
+        return [arrays[name] for name in takewhile(arrays.__contains__, map(pattern.format, count()))]
+
+    steps = numbered(prefix + "{}/steps")
+    return [Snapshot(int(each), numbered(f"{prefix}{number}/{{}}")) for number, each in enumerate(steps)]
+
+
 @dataclass(frozen=True)
 class Resumption:
     """A checkpoint to go on from."""
@@ -50,9 +68,8 @@ class Resumption:
     def restore(self, runs: Sequence[Run]) -> None:
         """The state is in scaled coordinates, so it is checked against the weights that were served from it."""
         try:
-            for number, run in enumerate(runs):
-                arrays = [self.arrays[f"{RUNS}{number}/{place}"] for place in range(len(run.variables))]
-                run.restore(Snapshot(int(self.arrays[f"{RUNS}{number}/steps"]), arrays))
+            for run, snapshot in zip(runs, snapshots_in(self.arrays), strict=True):
+                run.restore(snapshot)
             kernel, expected = runs[0].layers()[0].kernel, self.arrays["layer_0/kernel"]
             fits = np.allclose(kernel, expected, rtol=1e-5, atol=1e-8 * np.abs(expected).max())
         except (KeyError, ValueError):

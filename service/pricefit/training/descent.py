@@ -6,32 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pricefit.model.fields import Flags, Floats, Integers
+from pricefit.model.fields import Flags
+from pricefit.training.course import Course, Patience, Slice
 from pricefit.training.loop import MAX_ROUNDS
 from pricefit.training.run import Run, Snapshot
 
 SLICE_SECONDS = 0.1
 POINTS, POINTS_A_STAGE = 1_000, 128
 FIRST_STAGE, MOST_EPOCHS, MOST_WORK = 8, 2**17, 5e10
-
-
-@dataclass(frozen=True)
-class Slice:
-    """The values after each of some epochs."""
-
-    epochs: Integers
-    loss: Floats
-    validation_loss: Floats | None
-    weights: Floats
-    """The first run's bias and first weights, in its scaled coordinates."""
-
-    @property
-    def watched(self) -> Floats:
-        return self.loss if self.validation_loss is None else self.validation_loss
-
-    def __getitem__(self, chosen: slice | Integers) -> "Slice":
-        validation = None if self.validation_loss is None else self.validation_loss[chosen]
-        return Slice(self.epochs[chosen], self.loss[chosen], validation, self.weights[chosen])
 
 
 @dataclass(frozen=True)
@@ -57,33 +39,45 @@ class Descent:
         self.options = runs[0].problem.options
         self._epoch, self._allowance = 0, 1
 
-    def follow(self, watch: Watcher) -> Ending:
-        first = last = self._advance(0, 1)
-        patience = _Patience(self.options.patience, first, self._snapshots()) if self.options.patience else None
-        watch(first, first)
-        marks, stop = [(0, first.loss[0])], None
-        for until, every in self._stages():
-            while self._epoch < until and stop is None:
-                before = self._snapshots() if patience else []
-                piece = self._next_slice(until, 1 if patience else every)
+    def set_out(self) -> Course:
+        """From the weights that the runs now hold."""
+        first = self._advance(0, 1)
+        patience = Patience(self.options.patience, first, self.snapshots()) if self.options.patience else None
+        return Course(first, first, patience, [(0, first.loss[0])])
+
+    def follow(self, course: Course, watch: Watcher, pause: Callable[[], None]) -> Ending:
+        """Goes on from `course`, and keeps it up to date. At each `pause`, it and the runs may be saved."""
+        self._epoch = course.epoch
+        was_cut_short = self._run_stages(course, watch, pause)
+        if course.marks[-1][0] != course.epoch:
+            watch(course.last, course.last)
+        if course.patience and np.isfinite(course.last.loss[0]):
+            course.patience.rewind(self.runs)
+            return Ending(course.first, course.last, course.patience.best, course.halfway_loss, was_cut_short)
+        return Ending(course.first, course.last, course.last, course.halfway_loss, out_of_patience=False)
+
+    def snapshots(self) -> list[Snapshot]:
+        return [run.snapshot() for run in self.runs]
+
+    def _run_stages(self, course: Course, watch: Watcher, pause: Callable[[], None]) -> bool:
+        """Returns whether the loss stopped being finite, or patience ran out."""
+        for until, every in self._stages(course.distances):
+            while self._epoch < until:
+                before = self.snapshots() if course.patience else []
+                piece = self._next_slice(until, 1 if course.patience else every)
                 stop = _first(~np.isfinite(piece.loss))
-                if patience and (tired := patience.follow(piece[:stop], before)) is not None:
+                if course.patience and (tired := course.patience.follow(piece[:stop], before)) is not None:
                     stop = tired
                 piece = piece[: None if stop is None else stop + 1]
-                is_point, last = piece.epochs % every == 0, piece[-1:]
-                marks += zip(piece.epochs[is_point], piece.loss[is_point], strict=True)
-                watch(piece[np.flatnonzero(is_point)], last)
-            if stop is not None:
-                break
-        if marks[-1][0] != last.epochs[0]:
-            watch(last, last)
-        halfway = next(loss for epoch, loss in reversed(marks) if epoch <= last.epochs[0] // 2)
-        if patience and np.isfinite(last.loss[0]):
-            patience.rewind(self.runs)
-            return Ending(first, last, patience.best, halfway, out_of_patience=stop is not None)
-        return Ending(first, last, last, halfway, out_of_patience=False)
+                points, course.last = piece[np.flatnonzero(piece.epochs % every == 0)], piece[-1:]
+                course.marks += zip(points.epochs, points.loss, strict=True)
+                watch(points, course.last)
+                if stop is not None:
+                    return True
+                pause()
+        return False
 
-    def _stages(self) -> Iterator[tuple[int, int]]:
+    def _stages(self, distances: list[float]) -> Iterator[tuple[int, int]]:
         """The epoch at which each stage ends, and the epochs between its history points.
 
         With no epochs asked for, stages double until the run converges or stalls. They never depend on the clock,
@@ -93,11 +87,11 @@ class Descent:
         if epochs:
             yield epochs, every or -(-epochs // POINTS)
             return
-        until, distances = FIRST_STAGE, []
+        until, stage = FIRST_STAGE, 0
         while until <= min(MOST_EPOCHS, max(256, MOST_WORK / self.runs[0].work_per_epoch)):
             yield until, every or max(1, until // 2 // POINTS_A_STAGE)
-            until *= 2
-            if self.distance:
+            until, stage = until * 2, stage + 1
+            if self.distance and stage > len(distances):  # else a resumed course has already passed it
                 distances.append(self.distance(self._advance(0, 1).loss[0]))
                 stalled = len(distances) > 3 and min(distances[-2:]) > 0.99 * min(distances[:-2])
                 if stalled or distances[-1] == 0:
@@ -123,30 +117,6 @@ class Descent:
         epochs = self._epoch + hop * np.arange(1, rounds + 1)
         self._epoch = int(epochs[-1])
         return Slice(epochs, loss, validation, traces[0][:, counts[0] :])
-
-    def _snapshots(self) -> list[Snapshot]:
-        return [run.snapshot() for run in self.runs]
-
-
-class _Patience:
-    """Remembers the best epoch as a snapshot and the epochs from it, since descent can be replayed exactly."""
-
-    def __init__(self, epochs: int, start: Slice, snapshots: list[Snapshot]) -> None:
-        self.epochs, self.best, self._snapshots, self._offset = epochs, start, snapshots, 0
-
-    def follow(self, piece: Slice, before: list[Snapshot]) -> int | None:
-        """Takes in consecutive epochs. Returns the place among them at which patience ran out, if it did."""
-        for place, (epoch, loss) in enumerate(zip(piece.epochs, piece.watched, strict=True)):
-            if loss < self.best.watched[0]:
-                self.best, self._snapshots, self._offset = piece[place : place + 1], before, place + 1
-            elif epoch - self.best.epochs[0] >= self.epochs:
-                return place
-        return None
-
-    def rewind(self, runs: list[Run]) -> None:
-        for run, snapshot in zip(runs, self._snapshots, strict=True):
-            run.restore(snapshot)
-            run.advance(self._offset)
 
 
 def _first(flags: Flags) -> int | None:

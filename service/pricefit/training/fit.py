@@ -1,14 +1,18 @@
 """Fits a task by descent: restarts, the history, and the verdict on the run."""
 
 import math
+from contextlib import suppress
+from zipfile import BadZipFile
 
 import numpy as np
 
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.schemas.jobs import Point
+from pricefit.training.bookmark import Bookmark
 from pricefit.training.checkpoint import Resumption
-from pricefit.training.descent import Descent, Ending, Slice, Watcher
+from pricefit.training.course import Course, Slice
+from pricefit.training.descent import Descent, Ending, Watcher
 from pricefit.training.diagnosis import Diagnosis, divergence
 from pricefit.training.run import Run
 from pricefit.training.runtime import devices_of
@@ -33,14 +37,12 @@ class _Fitting:
         self.served = self.runs[0]
         self.diagnosis = Diagnosis(self.served)
         self.rate = self.options.learning_rate or default_rate(self.served)
+        self.trial_losses: list[float] = []
 
     def fit(self) -> Fit:
         progress = self.task.progress
         progress.note(options=self.options.model_copy(update={"learning_rate": self.rate}))
-        restarts = range(self.options.restarts)
-        # Trying each start unrecorded, then replaying the best, keeps the history that of the served weights.
-        best = min(restarts, key=self._trial_loss) if len(restarts) > 1 else 0
-        ending = self._descend(best, self._record)
+        ending = self._best_descent()
         if self.diagnosis.has_diverged(ending.first.loss[0], ending.last.loss[0]):
             raise divergence(ending, self.rate, self._rate_that_works())
         [kept] = self._points(ending.kept)
@@ -60,16 +62,59 @@ class _Fitting:
             self.diagnosis.shortfall(ending, self.rate),
         )
 
-    def _descend(self, restart: int, watch: Watcher) -> Ending:
+    def _best_descent(self) -> Ending:
+        """Trying each start unrecorded, then replaying the best, keeps the history that of the served weights."""
+        course = self._resumed()
+        while self._is_trial:
+            loss = self._descend(course, self._show).kept.loss[0]
+            self.trial_losses.append(float(np.nan_to_num(loss, nan=math.inf)))
+            course = None
+        return self._descend(course, self._record)
+
+    @property
+    def _is_trial(self) -> bool:
+        return self.options.restarts > 1 and len(self.trial_losses) < self.options.restarts
+
+    def _descend(self, resumed: Course | None, watch: Watcher) -> Ending:
+        if not resumed:
+            self._start_runs()
+        self.task.progress.note(devices=devices_of(self.served.variables))
+        descent = Descent(self.runs, None if self.task.served.is_network else self.diagnosis.distance)
+        course = resumed or descent.set_out()
+        if not resumed:
+            watch(course.first, course.first)
+
+        def bookmark() -> bytes:
+            return Bookmark(self.trial_losses, course, descent.snapshots()).packed()
+
+        return descent.follow(course, watch, lambda: self.task.progress.offer(bookmark))
+
+    def _start_runs(self) -> None:
+        restart = len(self.trial_losses) if self._is_trial else int(np.argmin(self.trial_losses or [0]))
         for run in self.runs:
             run.start(first_weights(run.problem, self.task.names, restart), self.rate)
         if self.resumption:
             self.resumption.restore(self.runs)
-        self.task.progress.note(devices=devices_of(self.served.variables))
-        return Descent(self.runs, None if self.task.served.is_network else self.diagnosis.distance).follow(watch)
 
-    def _trial_loss(self, restart: int) -> float:
-        return float(np.nan_to_num(self._descend(restart, self._show).kept.loss[0], nan=math.inf))
+    def _resumed(self) -> Course | None:
+        """Puts the runs where an interrupted fit left them.
+
+        Its weights are in scaled coordinates, which another release or machine may choose otherwise. So they are
+        trusted only if they give the loss that they gave before.
+        """
+        if (content := self.task.progress.saved()) is None:
+            return None
+        self._start_runs()
+        with suppress(BadZipFile, EOFError, KeyError, ValueError):
+            saved = Bookmark.unpacked(content)
+            for run, snapshot in zip(self.runs, saved.snapshots, strict=True):
+                run.restore(snapshot)
+            noise = 1e-12 * saved.course.first.loss[0]
+            if math.isclose(self.served.advance(0)[0, 0], saved.course.last.loss[0], rel_tol=1e-5, abs_tol=noise):
+                self.trial_losses = saved.trial_losses
+                return saved.course
+        self.task.progress.start_over()
+        return None
 
     def _show(self, _points: Slice, latest: Slice) -> None:
         [now] = self._points(latest)

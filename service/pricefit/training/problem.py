@@ -4,9 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import psutil
 
-from pricefit.errors import InvalidError
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.schemas.jobs import JobOptions
@@ -167,13 +165,6 @@ class Problem:
     def _blank(self, length: int, count: int) -> Examples:
         dtype = np.dtype(np.float32 if self.is_network else np.float64)
         width = _padded(self.encoded.design.width)
-        needed, free = 2 * length * width * dtype.itemsize, psutil.virtual_memory().available
-        if needed > free:
-            raise InvalidError(
-                f"This job needs every encoded row in memory: {needed / 1e9:.1f} GB more, with {free / 1e9:.1f} GB "
-                "free. Exclude columns that have many levels, or fit prices with no batch_size.",
-                "out_of_memory",
-            )
         return Examples(np.zeros((length, width), dtype), np.zeros((length, self.outputs), dtype), count)
 
     def _with_target(self, inputs: Scaling) -> Scaling:

@@ -31,3 +31,7 @@ def choose_device(wish: str) -> str:
 def devices_of(tensors: Iterable[tf.Tensor]) -> list[str]:
     """Where the tensors really are, such as "GPU:0"."""
     return sorted({tensor.device.rpartition("device:")[2] for tensor in tensors})
+
+
+def is_out_of_memory(fault: Exception) -> bool:
+    return isinstance(fault, MemoryError | tf.errors.ResourceExhaustedError)

@@ -1,7 +1,7 @@
 """Datasets, jobs and their history, models and their versions."""
 
 from alembic import op
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, String
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, String
 
 revision = "0001"
 down_revision = None
@@ -12,12 +12,16 @@ def upgrade() -> None:
         "datasets",
         Column("position", Integer, primary_key=True),
         Column("id", String, nullable=False, unique=True),
+        Column("idempotency_key", String, unique=True),
+        Column("request_digest", String),
         Column("document", JSON, nullable=False),
     )
     op.create_table(
         "jobs",
         Column("position", Integer, primary_key=True),
         Column("id", String, nullable=False, unique=True),
+        Column("idempotency_key", String, unique=True),
+        Column("request_digest", String),
         Column("status", String, nullable=False, index=True),
         Column("attempt", Integer, nullable=False),
         Column("request", JSON, nullable=False),
@@ -35,6 +39,13 @@ def upgrade() -> None:
         Column("loss", Double),
         Column("validation_loss", Double),
         Column("weights", JSON),
+    )
+    op.create_table(
+        "bookmarks",
+        Column("job", String, ForeignKey("jobs.id"), primary_key=True),
+        Column("saves", Integer, nullable=False),
+        Column("last_point", Integer, nullable=False),
+        Column("content", LargeBinary, nullable=False),
     )
     op.create_table(
         "models",

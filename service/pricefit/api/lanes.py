@@ -1,0 +1,41 @@
+"""Heavy work waits its turn, so that it can take neither every thread nor all the memory."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import ParamSpec, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Lane:
+    """Threads of its own, apart from those of the quick routes."""
+
+    def __init__(self, width: int) -> None:
+        self._limiter = CapacityLimiter(width)
+
+    async def run(
+        self, work: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
+    ) -> Result:
+        return await to_thread.run_sync(lambda: work(*arguments, **options), limiter=self._limiter)
+
+
+class Lanes:
+    LARGE_BODY = 2**20
+    LARGE_BATCH = 1_000
+
+    def __init__(self) -> None:
+        self.tables = Lane(2)
+        """Reading, pricing or scoring a whole table."""
+        self._large_bodies, self._no_wait = CapacityLimiter(1), nullcontext()
+        self._batches, self._large_batches = Lane(4), Lane(1)
+
+    def for_body(self, size: int) -> AbstractAsyncContextManager[None]:
+        """To be held from parsing to reply, since parsed JSON takes many times the room of its text."""
+        return self._large_bodies if size > self.LARGE_BODY else self._no_wait
+
+    def for_rows(self, rows: int, explain: bool = False) -> Lane:
+        """An explanation prices each row many times over."""
+        return self._large_batches if rows * (32 if explain else 1) > self.LARGE_BATCH else self._batches

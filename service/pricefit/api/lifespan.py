@@ -1,0 +1,52 @@
+"""An API process's life: it keeps in step with the others, and knows when it has been told to stop."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from types import FrameType
+
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+
+from pricefit.api.service import Service
+
+log = logging.getLogger(__name__)
+
+REFRESH_SECONDS = 0.25
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    service: Service = app.state.service
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        _overhear(stop, service)
+    with service.store.joined():
+        task = asyncio.create_task(_keep_in_step(service))
+        yield
+        task.cancel()
+
+
+def _overhear(stop: signal.Signals, service: Service) -> None:
+    """ASGI tells of a shutdown only once every request has ended, which is too late for those that wait."""
+    server_handler = signal.getsignal(stop)
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        service.stopping.set()
+        if callable(server_handler):
+            server_handler(number, frame)
+
+    signal.signal(stop, handle)
+
+
+async def _keep_in_step(service: Service) -> None:
+    """Follows what trainers and other API processes change, and lets them see this one's counts."""
+    while True:
+        await asyncio.sleep(REFRESH_SECONDS)
+        try:
+            await run_in_threadpool(service.registry.refresh)
+            if service.settings.workers > 1:
+                await run_in_threadpool(service.metrics.share)
+        except Exception:
+            log.exception("The catalogue cannot be read. Loaded versions go on serving.")
