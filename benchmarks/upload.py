@@ -4,7 +4,6 @@ import json
 import subprocess
 
 import psutil
-
 from benchmarks.harness import numbers_table, peer_python, report, seconds, service
 
 PANDAS = """

@@ -11,10 +11,12 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 PRICEFIT = Path(sys.executable).with_name("pricefit")
 
@@ -64,6 +66,10 @@ def path_of(job):
     return f"/models/{job['model']}/versions/{job['version']}"
 
 
+def log_lines(log):
+    return [json.loads(line) for line in log.read_text().splitlines(keepends=True) if line[0] + line[-1] == "{\n"]
+
+
 def pricefit(*arguments):
     return subprocess.run([PRICEFIT, *map(str, arguments)], capture_output=True, text=True, timeout=60)
 
@@ -82,8 +88,11 @@ def _ports(process):
 class Service:
     """A context manager. Keyword arguments become PRICEFIT_ settings."""
 
-    def __init__(self, store, command="serve", output=None, port=None, **settings):
-        self.store, self.command, self.output, self.port = Path(store), command, output, port or free_port()
+    launcher = ()
+    """A command that the service is started through."""
+
+    def __init__(self, store, command="serve", output=None, **settings):
+        self.store, self.command, self.output, self.port = Path(store), command, output, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("PRICEFIT_")}
         self.environment = inherited | {f"PRICEFIT_{name.upper()}": str(value) for name, value in settings.items()}
@@ -95,7 +104,7 @@ class Service:
 
     def __enter__(self):
         self.process = subprocess.Popen(
-            [PRICEFIT, self.command, "--port", str(self.port), "--store", self.store],
+            [*self.launcher, PRICEFIT, self.command, "--port", str(self.port), "--store", self.store],
             env=self.environment,
             stdout=self.output,
             stderr=self.output,
@@ -147,6 +156,12 @@ class Service:
 
     def get(self, path, **query):
         return ok(self.http.get(path, params=query))
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values, in the labels' alphabetical order."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return Counter({(each.name, *map(each.labels.get, sorted(each.labels))): each.value for each in samples})
 
     def upload(self, table, **options):
         """`table` is columns by name, text, bytes or a path."""

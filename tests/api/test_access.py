@@ -94,3 +94,12 @@ def test_only_listed_pages_may_read_prices(guarded):
 )
 def test_a_request_past_a_limit_is_refused(guarded, path, content):
     assert ok(guarded.http.post(path, content=content if isinstance(content, bytes) else iter(content)), 413)["error"]
+
+
+def test_the_predict_key_cannot_read_a_rare_level(guarded):
+    table = homes()
+    guarded.train(table | {"town": ["Hermitage", *table["town"][1:]]}, kind="linear", model="rare")
+    with guarded.client(PREDICT_KEY) as http:
+        replies = [http.get(path) for path in ("/models/rare/schema", "/v1/models/rare/metadata")]
+        replies.append(http.post("/predict", json={"model": "rare", "instances": [HOME | {"town": "Hermitag"}]}))
+    assert [(reply.status_code, "Hermitage" in reply.text) for reply in replies] == [(200, False)] * 3

@@ -12,7 +12,8 @@ from tests.sales import HOME, HOME_PRICE, homes, numbers
 
 JOBS = int(os.environ.get("JOBS", 500))
 MIB = 2**20
-GROWTH = 1024 * MIB
+GROWTH = int(os.environ.get("GROWTH_MIB", 256)) * MIB
+"""Less than the default, so that 500 small jobs see trainers replaced."""
 METHODS = [
     {"kind": "linear"},
     {"kind": "linear", "l2": 0.1},

@@ -2,9 +2,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from pricefit.errors import ConflictError
+from pricefit.errors import ConflictError, PricefitError
 from pricefit.schemas.datasets import Dataset
-from pricefit.schemas.jobs import JobOptions
+from pricefit.schemas.jobs import JobOptions, Point
 from pricefit.store.jobs import SupersededError
 from pricefit.store.schema import metadata
 from pricefit.store.store import Store
@@ -57,3 +57,33 @@ def test_files_without_their_catalogue_are_never_swept(tmp_path):
     with pytest.raises(ConflictError, match=r"catalogue\.db"), Store(tmp_path).opened():
         pass
     assert mine.exists()
+
+
+def test_a_newer_store_is_refused_and_left_alone(tmp_path):
+    with (store := Store(tmp_path)).opened(), store.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    (unknown := tmp_path / "versions" / "of-a-newer-kind").mkdir()
+    with pytest.raises(ConflictError, match="format 9999, from a newer pricefit"), Store(tmp_path).opened():
+        pass
+    assert unknown.exists()
+
+
+@pytest.mark.parametrize("content", [b"", b"not a database" * 100], ids=["empty", "garbled"])
+def test_a_damaged_catalogue_is_refused_and_nothing_is_swept(tmp_path, content):
+    (kept := tmp_path / "versions" / "0123456789abcdef").mkdir(parents=True)
+    (tmp_path / "catalogue.db").write_bytes(content)
+    with pytest.raises(PricefitError, match=r"(?i)catalogue\.db.*restore"), Store(tmp_path).opened():
+        pass
+    assert kept.exists()
+
+
+def test_a_new_attempt_keeps_the_history_up_to_the_bookmark(store):
+    job = store.jobs.add(JobOptions(dataset=add_dataset(store).id, target="price"), queue_limit=1)
+    first, points = store.jobs.claim(job.id), [Point(epoch=n, loss=1, validation_loss=None) for n in range(4)]
+    store.jobs.report(first, points[:2])
+    store.jobs.bookmark(first, b"state")
+    store.jobs.report(first, points[2:], epoch=3)
+    second = store.jobs.claim(job.id)
+    assert (second.bookmark, store.jobs.history(job.id, -1), store.jobs.get(job.id).epoch) == (b"state", points[:2], 1)
+    store.jobs.start_over(second)
+    assert (store.jobs.history(job.id, -1), store.jobs.claim(job.id).bookmark) == ([], None)

@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from pricefit.errors import InvalidError, MalformedError, PricefitError, explained, quoted
-from pricefit.schemas.common import Error
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +19,9 @@ EXPECTED = (PricefitError, RequestValidationError, HTTPException, ClientDisconne
 
 
 def replies(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """The OpenAPI entries of these errors."""
-    return {status: {"model": Error, "description": HTTPStatus(status).phrase} for status in statuses}
+    """The OpenAPI entries of these errors, which are JSON whatever the route's own type."""
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+    return {status: {"content": content, "description": HTTPStatus(status).phrase} for status in statuses}
 
 
 def failure(fault: Exception) -> Response:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from pricefit.api.service import TheService
-from pricefit.schemas.common import Health
+from pricefit.schemas.common import Error, Health
 
 router = APIRouter(tags=["Health"])
 
@@ -14,7 +14,7 @@ async def health() -> Health:
     return Health()
 
 
-@router.get("/readyz")
+@router.get("/readyz", responses={500: {"model": Error, "description": "The catalogue cannot be read"}})
 def readiness(service: TheService) -> Health:
     """The service can read its catalogue, and so can serve, even with no model or a damaged one."""
     service.store.models.revisions()

@@ -1,6 +1,6 @@
 """Reads a packed file in a process of its own, under caps on memory and disk.
 
-A workbook of a few hundred bytes can ask its parser for terabytes, and a parser in Rust answers by aborting.
+A workbook of a few kilobytes can ask its parser for gigabytes, and a parser in Rust that is refused them aborts.
 """
 
 import multiprocessing

@@ -147,7 +147,7 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
                 values.append(texts[cell] if cell in texts else texts.setdefault(cell, field.reading.read(cell)))
     except ValueError as fault:
         row, cell = len(values), cells[len(values)]
-        shown = quoted(cell if isinstance(cell, str) else json.dumps(cell))
+        shown = quoted(cell if isinstance(cell, str | list | dict) else json.dumps(cell))
         message = f"Field {quoted(field.name)}, row {row}: {shown} {fault}."
         raise InvalidError(message, "invalid_value", row=row, field=field.name, value=shown[1:-1]) from None
     return values

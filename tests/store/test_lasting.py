@@ -1,0 +1,27 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from pytest import approx
+from tests.harness import Service
+from tests.store.keepsake import JOBS, KEPT, ROWS
+
+from pricefit import store
+
+FORMATS = sorted(file.name[:4] for file in (Path(store.__file__).parent / "migrations/versions").glob("*.py"))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format):
+    shutil.unpack_archive(KEPT / f"{format}.zip", tmp_path)
+    recorded = json.loads((tmp_path / "predictions.json").read_text())
+    with Service(tmp_path) as service:
+        for model in JOBS:
+            for now, then in zip(service.predict({"model": model}, ROWS), recorded[model], strict=True):
+                for part in then.keys() - {"warnings"}:
+                    assert now[part] == approx(then[part], rel=1e-6), model
+        [dataset] = service.get("/datasets")["datasets"]
+        assert [job["status"] for job in service.get("/jobs")["jobs"]] == ["succeeded"] * len(JOBS)
+        continued = service.train(dataset, model="linear", continue_from=1, epochs=5)
+        assert continued["version"] == 2
