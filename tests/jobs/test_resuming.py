@@ -1,4 +1,4 @@
-"""An interrupted fit, in this process. `test_deaths` interrupts one in a real trainer."""
+"""An interrupted fit, in this process. `tests/crash` interrupts one in a real trainer."""
 
 import numpy as np
 import pytest

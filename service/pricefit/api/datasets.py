@@ -60,7 +60,7 @@ def get_dataset(id: str, service: TheService) -> Dataset:
 @router.get("/{id}/rows", responses=replies(404))
 async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
     """The rows as they were read, in the file's order."""
-    return await service.lanes.for_rows(page.limit).run(
+    return await service.lanes.listings.run(
         lambda: DatasetRows(rows=Table(service.store.datasets.folder(id)).page(page.offset, page.limit))
     )
 

@@ -45,15 +45,17 @@ async def get_job(id: str, service: TheService, wait: Wait = 0) -> Job:
 
 
 @router.get("/{id}/history", response_model=History, responses={200: {"content": {"text/csv": {}}}} | replies(404))
-def get_history(
+async def get_history(
     id: str,
     service: TheService,
     after: Annotated[int, Query(ge=-1, lt=2**31, description="Only the epochs after this one.")] = -1,
     format: Literal["json", "csv"] = "json",
 ) -> History | Response:
     """The loss curve, ascending. Epoch 0 is the start, and the last epoch is always there."""
-    points = service.store.jobs.history(id, after)
-    return History(history=points) if format == "json" else Response(_as_csv(points), media_type="text/csv")
+    points = await service.lanes.listings.run(service.store.jobs.history, id, after)
+    if format == "json":
+        return History(history=points)
+    return Response(await service.lanes.listings.run(_as_csv, points), media_type="text/csv")
 
 
 def _current(id: str, service: TheService) -> Job:

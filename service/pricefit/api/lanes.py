@@ -29,6 +29,8 @@ class Lanes:
     def __init__(self) -> None:
         self.tables = Lane(2)
         """Reading, pricing or scoring a whole table."""
+        self.listings = Lane(2)
+        """A table's rows, or a job's history."""
         self._large_bodies, self._no_wait = CapacityLimiter(1), nullcontext()
         self._batches, self._large_batches = Lane(4), Lane(1)
 

@@ -14,6 +14,7 @@ from pricefit.schemas.common import VersionNumber
 from pricefit.schemas.models import Evaluation, EvaluationRequest, Form, Holdout, Model, Models, Promotion, Version
 from pricefit.serving.evaluation import evaluate, holdout
 from pricefit.serving.form import form_of
+from pricefit.store.models import Stored
 from pricefit.tables.table import Table
 
 router = APIRouter(prefix="/models", tags=["Models"], route_class=StrictRoute, responses=replies(404))
@@ -100,7 +101,10 @@ def get_schema(name: str, service: TheService) -> Form:
 )
 def download_checkpoint(name: str, number: Number, service: TheService) -> Response:
     """A zip that `tf.train.load_checkpoint` opens once unpacked."""
-    stored = service.store.models.version(name, number)
+    return service.store.models.using(name, number, _zipped)
+
+
+def _zipped(stored: Stored) -> Response:
     saved, archive = SavedVersion(stored.folder), io.BytesIO()
     saved.verify()
     with zipfile.ZipFile(archive, "w") as zipped:

@@ -28,6 +28,7 @@ from pricefit.schemas.predictions import FileOptions, Predictions, PredictReques
 from pricefit.serving.pricer import Pricer
 from pricefit.serving.registry import Loaded
 from pricefit.settings import Settings
+from pricefit.store.models import Stored
 
 router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
 
@@ -82,9 +83,11 @@ async def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()
 
 
 def _price_upload(upload: Upload, out: Path, options: FileOptions, service: Service) -> list[Note]:
-    version = service.store.models.version(options.model, options.version).folder
-    work = partial(_price_file, SavedVersion(version), upload.path, out, options, service.settings)
-    notes, counts = read_safely(upload.path, service.settings, work)
+    def price(stored: Stored) -> tuple[list[Note], Counts]:
+        work = partial(_price_file, SavedVersion(stored.folder), upload.path, out, options, service.settings)
+        return read_safely(upload.path, service.settings, work)
+
+    notes, counts = service.store.models.using(options.model, options.version, price)
     service.metrics.tally.add(counts.items())
     return notes
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 
 from pricefit import logs
 from pricefit.processes import private_memory
@@ -59,6 +59,11 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+def is_whole(client: Client) -> bool:
+    """A nanny replaces a trainer that dies, but gives up for good if the new one fails to start."""
+    return all(nanny.status not in (Status.closed, Status.failed) for nanny in client.cluster.workers.values())
 
 
 def dask_setup(worker: object) -> None:

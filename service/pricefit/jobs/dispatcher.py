@@ -57,13 +57,13 @@ class Dispatcher:
         self._bell.set()
 
     def _serve(self) -> None:
-        from pricefit.jobs.cluster import embedded_cluster  # predictions need not wait for Dask's import
+        from pricefit.jobs.cluster import embedded_cluster, is_whole  # predictions need not wait for Dask's import
 
         while not self._stopping:
             try:
                 with self.store.scratch() as scratch, embedded_cluster(self.settings, Path(scratch)) as client:
                     self._submitted = {}
-                    while not self._stopping:
+                    while not self._stopping and is_whole(client):
                         self._dispatch(client)
                         self._pause(POLL_SECONDS)
             except Exception:

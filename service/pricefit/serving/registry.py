@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from pricefit.errors import DamagedError
 from pricefit.model.saved import SavedVersion
 from pricefit.serving.doubts import Doubts
 from pricefit.serving.pricer import Pricer
@@ -33,7 +32,8 @@ class Registry:
 
     def load(self, name: str, number: int | None) -> Loaded:
         with self._lock:
-            loaded = self._loaded[name, number] = self.loaded(name, number) or self._read(name, number)
+            loaded = self.loaded(name, number) or self.models.using(name, number, self._read)
+            self._loaded[name, number] = loaded
             if len(self._loaded) > self.capacity:
                 del self._loaded[next(iter(self._loaded))]
             return loaded
@@ -46,12 +46,5 @@ class Registry:
                 key: each for key, each in self._loaded.items() if each.stored.revision == revisions[key[0]]
             }
 
-    def _read(self, name: str, number: int | None) -> Loaded:
-        while True:
-            stored = self.models.version(name, number)
-            try:
-                return Loaded(stored, Pricer(SavedVersion(stored.folder), partial(self.observe, name)))
-            except (DamagedError, FileNotFoundError):
-                # Unless it was deleted while we read it, its files really are at fault.
-                if self.models.version(name, number).folder == stored.folder:
-                    raise
+    def _read(self, stored: Stored) -> Loaded:
+        return Loaded(stored, Pricer(SavedVersion(stored.folder), partial(self.observe, stored.version.model)))

@@ -44,7 +44,7 @@ class Database:
         """The store's format is the number of its last migration. All that are due happen, or none."""
         from alembic import command, config, migration, script  # only the process that opens the store pays for this
 
-        with self._openable(), self.writing() as connection:
+        with self._plain_errors(), self.writing() as connection:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", "pricefit.store:migrations")
             known = [each.revision for each in script.ScriptDirectory.from_config(settings).walk_revisions()]
@@ -59,15 +59,15 @@ class Database:
 
     def copy_to(self, file: Path) -> None:
         file.touch(mode=0o600)
-        with self.engine.connect() as connection:
+        with self._plain_errors(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
 
     @contextmanager
-    def _openable(self) -> Iterator[None]:
+    def _plain_errors(self) -> Iterator[None]:
         try:
             yield
         except DatabaseError as fault:
-            message = f"{self.engine.url.database} cannot be opened: {fault.orig}. If it is damaged, restore a backup."
+            message = f"{self.engine.url.database} cannot be used: {fault.orig}. If it is damaged, restore a backup."
             raise explained(fault) or DamagedError(message, "damaged_catalogue") from fault
 
 

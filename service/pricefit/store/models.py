@@ -1,19 +1,22 @@
 """Models, their immutable versions, and which one is live."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from pricefit.errors import ConflictError, NotFoundError, quoted
+from pricefit.errors import ConflictError, DamagedError, NotFoundError, quoted
 from pricefit.schemas.common import Note, Page
 from pricefit.schemas.models import Findings, Model, ModelSummary, Version, VersionSummary
 from pricefit.store.database import Database
 from pricefit.store.folders import Shelf
 from pricefit.store.jobs import Attempt, JobStore, change_job
 from pricefit.store.schema import models, versions
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,16 @@ class ModelStore:
         """The version of that number, or the live one."""
         with self.database.reading() as connection:
             return self._find_version(connection, name, number)
+
+    def using(self, name: str, number: int | None, read: Callable[[Stored], Result]) -> Result:
+        """Reads a version's files. If it is deleted meanwhile, reads the new live one or says that it is gone."""
+        while True:
+            stored = self.version(name, number)
+            try:
+                return read(stored)
+            except (DamagedError, FileNotFoundError):
+                if self.version(name, number).folder == stored.folder:
+                    raise
 
     def revisions(self) -> dict[str, int]:
         with self.database.reading() as connection:

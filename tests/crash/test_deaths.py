@@ -38,6 +38,15 @@ def test_a_job_that_keeps_killing_its_trainer_fails_alone(tmp_path):
         assert service.price(service.job(innocent, wait=60), HOME) == approx(HOME_PRICE)
 
 
+def test_a_trainer_that_is_killed_as_it_starts_is_replaced(tmp_path):
+    with Service(tmp_path) as service:
+        service.kill_trainer()  # the first, before it is ready
+        service.train(homes(), kind="linear")
+        for _ in range(2):  # one that is ready, then the one that is starting in its place
+            service.kill_trainer()
+        assert service.submit(homes(), kind="linear", wait=60)["status"] == "succeeded"
+
+
 def test_a_trainer_that_has_grown_is_replaced_between_jobs(tmp_path):
     log = tmp_path / "log"
     with log.open("a") as output, Service(tmp_path / "store", output=output, max_trainer_growth_bytes=1) as service:
