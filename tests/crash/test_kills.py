@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 from tests.crash.load import MODEL, Load
-from tests.harness import Service, until
+from tests.harness import Service, log_lines, until
 from tests.sales import HOME
 
 KILLS, SEED = int(os.environ.get("KILLS", 100)), int(os.environ.get("SEED", 0))
@@ -46,13 +46,19 @@ def test_kills_lose_nothing_and_no_price_is_wrong(tmp_path):
                 time.sleep(draw.uniform(0, 0.8))  # the moment of the kill
                 kill(service, victim, draw)
                 load.check()
-        jobs = [service.job({"id": id}, wait=120) for id in load.jobs]
+        ended = [service.job({"id": id}, wait=120) for id in load.jobs]
+        # A job whose trainer we killed three times running looks just like one that kills its trainer.
+        blamed = {line["job"] for line in log_lines(log) if line.get("deaths") == 3}
+        failed = {job["id"]: job["code"] for job in ended if job["status"] != "succeeded"}
+        assert failed == dict.fromkeys(blamed, "trainer_died")
+        jobs = [job for job in ended if job["id"] not in blamed]
         check_nothing_is_lost(service, load, jobs)
         check_prices(service, load, jobs)
         kill(service, "everything", draw)
         check_nothing_is_left_over(service, load, jobs)
     resumed = log.read_text().count('"resumed": true')
-    print(f"\n{dict(Counter(victims))}: {len(jobs)} jobs, {resumed} resumptions, {len(load.deleted)} deletions,")
+    print(f"\n{dict(Counter(victims))}: {len(jobs)} jobs succeeded, {len(blamed)} blamed,")
+    print(f"{resumed} resumptions, {len(load.deleted)} deletions,")
     print(f"{load.predictions:,} predictions from {len(load.prices)} versions")
 
 
@@ -60,7 +66,6 @@ def check_nothing_is_lost(service, load, jobs):
     """Nor done twice."""
     assert {each["id"] for each in service.get("/datasets", limit=10_000)["datasets"]} == load.offsets.keys()
     assert {each["id"] for each in service.get("/jobs", limit=10_000)["jobs"]} == load.jobs.keys()
-    assert [job for job in jobs if job["status"] != "succeeded"] == []
     assert sorted(job["version"] for job in jobs) == list(range(1, len(jobs) + 1))
     kept = {each["version"] for each in service.get(f"/models/{MODEL}")["versions"]}
     assert kept == {job["version"] for job in jobs} - load.deleted
