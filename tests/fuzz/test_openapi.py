@@ -31,9 +31,9 @@ targets = {{ values = ["price", "town"] }}
 
 def test_no_request_gets_a_500_and_every_reply_matches_its_schema(tmp_path):
     with (tmp_path / "log").open("w") as output, Service(tmp_path / "store", output=output, max_epochs=50) as service:
-        dataset = service.upload(homes())
-        job = service.train(dataset, kind="linear", model="default")
-        service.train(dataset, "town", model="towns")
+        dataset = service.upload(homes() | {"area": homes()["town"]})
+        job = service.train(dataset, kind="linear", model="default", features=["sqft", "area"])  # the examples' fields
+        service.train(dataset, "town", model="towns", features=["sqft"])
         (tmp_path / "schemathesis.toml").write_text(CONFIGURATION.format(dataset=dataset["id"], job=job["id"]))
         command = [PRICEFIT.with_name("schemathesis"), "run", f"{service.url}/openapi.json", "--checks", CHECKS]
         command += ["--seed", os.environ.get("SEED", "0"), "--max-examples", os.environ.get("EXAMPLES", "25")]
@@ -42,4 +42,5 @@ def test_no_request_gets_a_500_and_every_reply_matches_its_schema(tmp_path):
             result = subprocess.run([*command, deletions, "DELETE"], cwd=tmp_path, capture_output=True, text=True)
             print(result.stdout[-1500:])
             assert result.returncode == 0, result.stdout + result.stderr
+        assert service.metrics()["pricefit_predictions_total", "default"]
         assert "internal_error" not in [job["code"] for job in service.get("/jobs", limit=10_000)["jobs"]]

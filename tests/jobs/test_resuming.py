@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from tests.harness import to_csv
 from tests.sales import homes
+from tests.training.conftest import Recorder
 
 from pricefit.jobs.plan import plan
 from pricefit.schemas.datasets import ReadOptions
@@ -12,20 +13,12 @@ from pricefit.settings import Settings
 from pricefit.tables.reading import read_table
 
 
-class Journal:
+class Journal(Recorder):
     """Keeps every bookmark that it is offered, with the history up to it."""
 
     def __init__(self, bookmark=None, points=()):
-        self.bookmark, self.points, self.offers, self.fields = bookmark, [*points], [], {}
-
-    def heartbeat(self):
-        pass
-
-    def note(self, **fields):
-        self.fields |= fields
-
-    def record(self, points):
-        self.points += points
+        super().__init__()
+        self.bookmark, self.points, self.offers = bookmark, [*points], []
 
     def offer(self, bookmark):
         self.offers.append((bookmark(), [*self.points]))

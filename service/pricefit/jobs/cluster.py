@@ -63,7 +63,8 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
 
 def is_whole(client: Client) -> bool:
     """A nanny replaces a trainer that dies, but gives up for good if the new one fails to start."""
-    return all(nanny.status not in (Status.closed, Status.failed) for nanny in client.cluster.workers.values())
+    nannies = client.cluster.workers.values() if client.cluster else ()
+    return all(nanny.status not in (Status.closed, Status.failed) for nanny in nannies)
 
 
 def dask_setup(worker: object) -> None:
