@@ -3,20 +3,23 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, Status
+from distributed import Client, LocalCluster
 
 from pricefit import logs
 from pricefit.processes import private_memory
 from pricefit.settings import Settings
 
 log = logging.getLogger(__name__)
+
+CLOSING_SECONDS = 6
+"""A cluster that is stuck must not hold up the one that replaces it."""
 
 
 @contextmanager
@@ -42,9 +45,8 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
         "distributed.admin.tick.limit": "1h",
         "temporary-directory": str(scratch),
     }
-    with (
-        dask.config.set(configuration),
-        LocalCluster(
+    with dask.config.set(configuration), ExitStack() as stack:
+        cluster = LocalCluster(
             n_workers=settings.trainers,
             threads_per_worker=1,
             processes=True,
@@ -55,16 +57,17 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,  # Dask's lines are not JSON, and quote exceptions
             preload=[__name__],
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+        )
+        stack.callback(cluster.close, timeout=CLOSING_SECONDS)
+        client = Client(cluster, set_as_default=False)
+        stack.callback(client.close, timeout=CLOSING_SECONDS)
         yield client
 
 
 def is_whole(client: Client) -> bool:
-    """A nanny replaces a trainer that dies, but gives up for good if the new one fails to start."""
+    """Whether every trainer has a process, ready or starting."""
     nannies = client.cluster.workers.values() if client.cluster else ()
-    return all(nanny.status not in (Status.closed, Status.failed) for nanny in nannies)
+    return all(nanny.is_alive() for nanny in nannies)
 
 
 def dask_setup(worker: object) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -57,18 +58,29 @@ class Dispatcher:
         self._bell.set()
 
     def _serve(self) -> None:
-        from pricefit.jobs.cluster import embedded_cluster, is_whole  # predictions need not wait for Dask's import
+        from pricefit.jobs.cluster import embedded_cluster  # predictions need not wait for Dask's import
 
         while not self._stopping:
             try:
                 with self.store.scratch() as scratch, embedded_cluster(self.settings, Path(scratch)) as client:
-                    self._submitted = {}
-                    while not self._stopping and is_whole(client):
-                        self._dispatch(client)
-                        self._pause(POLL_SECONDS)
+                    self._feed(client)
             except Exception:
                 log.exception("The trainers stopped. Starting them again.")
                 self._pause(RETRY_SECONDS)
+
+    def _feed(self, client: "Client") -> None:
+        """A nanny should replace a dead trainer at once. If one does not, the whole cluster is replaced."""
+        from pricefit.jobs.cluster import is_whole
+
+        self._submitted, last_whole = {}, time.monotonic()
+        while not self._stopping:
+            if is_whole(client):
+                last_whole = time.monotonic()
+            elif time.monotonic() - last_whole > RETRY_SECONDS:
+                log.error("A trainer was not replaced. Starting them all again.")
+                return
+            self._dispatch(client)
+            self._pause(POLL_SECONDS)
 
     def _pause(self, seconds: float) -> None:
         self._bell.wait(seconds)
