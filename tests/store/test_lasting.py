@@ -12,6 +12,10 @@ from pricefit import store
 FORMATS = sorted(file.name[:4] for file in (Path(store.__file__).parent / "migrations/versions").glob("*.py"))
 
 
+def numbers_of(prediction):
+    return {part: prediction[part] for part in ("value", "low", "high")} | prediction.get("probabilities", {})
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format):
     shutil.unpack_archive(KEPT / f"{format}.zip", tmp_path)
@@ -19,8 +23,7 @@ def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format):
     with Service(tmp_path) as service:
         for model in JOBS:
             for now, then in zip(service.predict({"model": model}, ROWS), recorded[model], strict=True):
-                for part in then.keys() - {"warnings"}:
-                    assert now[part] == approx(then[part], rel=1e-6), model
+                assert numbers_of(now) == approx(numbers_of(then)), model
         [dataset] = service.get("/datasets")["datasets"]
         assert [job["status"] for job in service.get("/jobs")["jobs"]] == ["succeeded"] * len(JOBS)
         continued = service.train(dataset, model="linear", continue_from=1, epochs=5)

@@ -38,6 +38,8 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
     configuration: dict[str, Any] = {
         "distributed.nanny.pre-spawn-environ": environment,
         "distributed.scheduler.allowed-failures": 0,  # the dispatcher decides whether to try again
+        # Dask would otherwise drop for good a trainer that is still starting 15 s after any earlier death.
+        "distributed.deploy.lost-worker-timeout": "3650d",
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
@@ -64,10 +66,10 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
         yield client
 
 
-def is_whole(client: Client) -> bool:
+def is_whole(client: Client, trainers: int) -> bool:
     """Whether every trainer has a process, ready or starting."""
     nannies = client.cluster.workers.values() if client.cluster else ()
-    return all(nanny.is_alive() for nanny in nannies)
+    return sum(1 for nanny in nannies if nanny.is_alive()) == trainers
 
 
 def dask_setup(worker: object) -> None:

@@ -74,7 +74,7 @@ class Dispatcher:
 
         self._submitted, last_whole = {}, time.monotonic()
         while not self._stopping:
-            if is_whole(client):
+            if is_whole(client, self.settings.trainers):
                 last_whole = time.monotonic()
             elif time.monotonic() - last_whole > RETRY_SECONDS:
                 log.error("A trainer was not replaced. Starting them all again.")
