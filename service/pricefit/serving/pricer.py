@@ -28,7 +28,7 @@ class Pricer:
         """`observe` is told how many rows each call priced, and of the doubts about them."""
         self.saved, self.predictor, self._observe = saved, saved.predictor(), observe
         fields = self.predictor.fields
-        self._reader, self._inspector = InstanceReader(fields), Inspector(fields)
+        self._reader, self._inspector = InstanceReader(fields), Inspector(self.predictor)
         self.weights: int = sum(layer.kernel.size for layer in self.predictor.layers)
         self._typical = self._reader.read([fields.example])
         if not fields.classes:
