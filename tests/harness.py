@@ -11,10 +11,12 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 PRICEFIT = Path(sys.executable).with_name("pricefit")
 
@@ -64,8 +66,30 @@ def path_of(job):
     return f"/models/{job['model']}/versions/{job['version']}"
 
 
+def log_lines(log):
+    return [json.loads(line) for line in log.read_text().splitlines(keepends=True) if line[0] + line[-1] == "{\n"]
+
+
+def pricefit(*arguments):
+    return subprocess.run([PRICEFIT, *map(str, arguments)], capture_output=True, text=True, timeout=60)
+
+
+def _niceness(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.nice()
+
+
+def _ports(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return [each.laddr.port for each in process.net_connections() if each.status == "LISTEN"]
+    return []
+
+
 class Service:
     """A context manager. Keyword arguments become PRICEFIT_ settings."""
+
+    launcher = ()
+    """A command that the service is started through."""
 
     def __init__(self, store, command="serve", output=None, **settings):
         self.store, self.command, self.output, self.port = Path(store), command, output, free_port()
@@ -80,7 +104,7 @@ class Service:
 
     def __enter__(self):
         self.process = subprocess.Popen(
-            [PRICEFIT, self.command, "--port", str(self.port), "--store", self.store],
+            [*self.launcher, PRICEFIT, self.command, "--port", str(self.port), "--store", self.store],
             env=self.environment,
             stdout=self.output,
             stderr=self.output,
@@ -106,8 +130,38 @@ class Service:
     def children(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def trainers(self):
+        """They alone run at a low priority, from their start."""
+        return [each for each in self.survivors() if _niceness(each) == min(19, os.nice(0) + 10)]
+
+    def api_workers(self):
+        """With `workers` above 1: the children that listen on the service's port."""
+        ports = {each: _ports(each) for each in self.survivors() if each.pid != self.process.pid}
+        return [each for each in ports if self.port in ports[each]]
+
+    def survivors(self):
+        """The live processes of the service's group, even once their parent is gone."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+                if os.getpgid(process.pid) == self.process.pid and process.status() != "zombie":
+                    found.append(process)
+        return found
+
+    def kill_trainer(self):
+        trainer = until(self.trainers)[0]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            trainer.kill()
+        until(lambda: trainer not in self.survivors())
+
     def get(self, path, **query):
         return ok(self.http.get(path, params=query))
+
+    def metrics(self):
+        """Each sample's value, by its name and then its labels' values, in the labels' alphabetical order."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return Counter({(each.name, *map(each.labels.get, sorted(each.labels))): each.value for each in samples})
 
     def upload(self, table, **options):
         """`table` is columns by name, text, bytes or a path."""

@@ -11,8 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from pricefit.errors import InvalidError, MalformedError, PricefitError, quoted
-from pricefit.schemas.common import Error
+from pricefit.errors import InvalidError, MalformedError, PricefitError, explained, quoted
 
 log = logging.getLogger(__name__)
 
@@ -20,8 +19,9 @@ EXPECTED = (PricefitError, RequestValidationError, HTTPException, ClientDisconne
 
 
 def replies(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """The OpenAPI entries of these errors."""
-    return {status: {"model": Error, "description": HTTPStatus(status).phrase} for status in statuses}
+    """The OpenAPI entries of these errors, which are JSON whatever the route's own type."""
+    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+    return {status: {"content": content, "description": HTTPStatus(status).phrase} for status in statuses}
 
 
 def failure(fault: Exception) -> Response:
@@ -30,7 +30,7 @@ def failure(fault: Exception) -> Response:
         status, headers = HTTPStatus(fault.status_code), fault.headers
         content = {"error": f"{status.phrase}. /docs lists the routes.", "code": status.name.lower()}
         return Response(orjson.dumps(content), status, headers, "application/json")
-    error = _translated(fault)
+    error = translated(fault)
     headers = {"WWW-Authenticate": "Bearer"} if error.status == HTTPStatus.UNAUTHORIZED else None
     body = orjson.dumps({"error": str(error), "code": error.code, **error.details})
     return Response(body, error.status, headers, "application/json")
@@ -57,12 +57,12 @@ def invalid(faults: Sequence[Any]) -> InvalidError:
     return InvalidError(f"{field} cannot be {quoted(value)}. {'. Or: '.join(reasons)}.", "invalid_option", field=field)
 
 
-def _translated(fault: Exception) -> PricefitError:
-    if isinstance(fault, PricefitError):
-        return fault
+def translated(fault: Exception) -> PricefitError:
     if isinstance(fault, RequestValidationError):
         return invalid([{**each, "loc": each["loc"][1:]} for each in fault.errors()])  # less "body" or "query"
     if isinstance(fault, ClientDisconnect):
         return MalformedError("The request was cut short.", "cut_short")
+    if error := explained(fault):
+        return error
     log.error("A request failed", exc_info=fault)
     return PricefitError("The service failed. Its log has the details.")

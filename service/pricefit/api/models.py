@@ -8,12 +8,13 @@ from fastapi import APIRouter, Depends, Path, Response
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
-from pricefit.api.service import Paging, TheService
+from pricefit.api.service import Paging, Service, TheService
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.common import VersionNumber
 from pricefit.schemas.models import Evaluation, EvaluationRequest, Form, Holdout, Model, Models, Promotion, Version
 from pricefit.serving.evaluation import evaluate, holdout
 from pricefit.serving.form import form_of
+from pricefit.store.models import Stored
 from pricefit.tables.table import Table
 
 router = APIRouter(prefix="/models", tags=["Models"], route_class=StrictRoute, responses=replies(404))
@@ -69,8 +70,12 @@ def delete_version(name: str, number: Number, service: TheService) -> None:
 
 
 @router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 413))
-def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
+async def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
     """Scores the version on another table, leaving out the rows that it was trained on."""
+    return await service.lanes.tables.run(_evaluate, name, number, request, service)
+
+
+def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:
     against = service.registry.load(name, request.against) if request.against else None
     table = Table(service.store.datasets.folder(request.dataset))
     return evaluate(service.registry.load(name, number).pricer, table, against)
@@ -96,7 +101,10 @@ def get_schema(name: str, service: TheService) -> Form:
 )
 def download_checkpoint(name: str, number: Number, service: TheService) -> Response:
     """A zip that `tf.train.load_checkpoint` opens once unpacked."""
-    stored = service.store.models.version(name, number)
+    return service.store.models.using(name, number, _zipped)
+
+
+def _zipped(stored: Stored) -> Response:
     saved, archive = SavedVersion(stored.folder), io.BytesIO()
     saved.verify()
     with zipfile.ZipFile(archive, "w") as zipped:
