@@ -16,4 +16,5 @@ for folder in sorted(Path(sys.argv[1]).iterdir()):
     inputs = [jax.device_put(array, device) for array in np.load(folder / "inputs.npz").values()]
     expected = np.load(folder / "trace.npy")
     trace = np.asarray(program.execute(inputs)[0])[: len(expected)]
-    print(f"{folder.name}: {expected.dtype}, off by at most {np.abs(trace - expected).max() / np.abs(expected).max():.1e}")
+    gap = np.abs(trace - expected).max() / np.abs(expected).max()
+    print(f"{folder.name}: {expected.dtype}, off by at most {gap:.1e}")

@@ -75,7 +75,8 @@ class Draft:
         large = np.flatnonzero(np.fmax(-totals[2], totals[3]) >= _EXACT).tolist()
         waiting = {slot for slot, cells in enumerate(columns) if cells.dtype == pl.String}.union(large)
         if waiting:
-            pl.DataFrame([spell_series(columns[slot]) for slot in waiting]).write_ipc(self._text_path(len(self._waiting)))
+            texts = pl.DataFrame([spell_series(columns[slot]) for slot in waiting])
+            texts.write_ipc(self._text_path(len(self._waiting)))
         np.save(self._rows_path(len(self._waiting)), frame[ROW].to_numpy())
         self._filled.update({slot: len(cells) - cells.null_count() for slot, cells in enumerate(columns)})
         self._waiting.append(waiting)
