@@ -48,6 +48,7 @@ bench: install
 	$(BIN)/python -m benchmarks.predict
 	$(BIN)/python -m benchmarks.upload
 	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.scale
 
 lock: install
 	$(COMPILE) --group dev -o requirements/dev.txt

@@ -17,7 +17,10 @@ PEERS = Path(__file__).parent / "peers"
 @contextmanager
 def service(**settings):
     """A service on an empty store, with its trainer warm. Yields it and a folder for files."""
-    with tempfile.TemporaryDirectory() as folder, Service(Path(folder) / "store", **settings) as running:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Service(Path(folder) / "store", log_level="warning", **settings) as running,
+    ):
         running.train({"x": [1, 2, 4], "price": [2, 4, 8]}, kind="linear")
         yield running, Path(folder)
 

@@ -31,7 +31,6 @@ def embedded_cluster(settings: Settings, scratch: Path) -> Iterator[Client]:
         # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
         "OPENBLAS_THREAD_TIMEOUT": "14",
         "TF_CPP_MIN_LOG_LEVEL": "3",
-        "TF_ENABLE_ONEDNN_OPTS": "0",
         "PRICEFIT_CPU_DEVICES": str(settings.cpu_devices),
         "PRICEFIT_LOG_LEVEL": settings.log_level,
     }
@@ -75,13 +74,27 @@ def is_whole(client: Client, trainers: int) -> bool:
 def dask_setup(worker: object) -> None:
     """Dask calls this in each new trainer, so that no job waits for TensorFlow's import."""
     os.nice(10)  # requests come first
-    from pricefit.training import runtime
+    with _silence():
+        from pricefit.training import runtime
 
-    runtime.configure(_settings().cpu_devices)
+        runtime.configure(_settings().cpu_devices)
     import pricefit.jobs.trainer  # noqa: F401
 
     logs.configure(_settings().log_level)
     _memory_at_start()
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """TensorFlow announces oneDNN before it reads its log level. Turning oneDNN off would slow a network by half."""
+    original = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
 
 
 def run_job(root: Path, job: str) -> None:

@@ -9,7 +9,7 @@ from pricefit.model.fields import Fields, Floats
 from pricefit.model.sales import Batch
 from pricefit.schemas.common import Note
 
-FEWEST_ROWS, MOST_ROWS = 30, 2_000
+FEWEST_ROWS, MOST_ROWS = 30, 1_000
 LEFT_UNEXPLAINED = 0.08
 """Of the price's spread. The best honest columns, such as a diamond's weight, leave about 0.2."""
 
@@ -43,8 +43,9 @@ def _unexplained(column: Floats, price: Floats) -> float:
 
     That finds any smooth rule, a banded tax too. Medians keep a few odd rows from hiding it.
     """
-    pairs = np.random.default_rng(0).permutation(np.unique(np.column_stack([column, price]), axis=0))
-    ordered = pairs[np.argsort(pairs[:, 0], kind="stable"), 1]
+    # Ties are shuffled, since files are often sorted by price. As complex numbers, pairs are quick to make distinct.
+    pairs = np.random.default_rng(0).permutation(np.unique(column + 1j * price))
+    ordered = pairs.imag[np.argsort(pairs.real, kind="stable")]
     ordered = np.log(ordered) if ordered.min() > 0 else ordered
     return _spread(np.diff(ordered, 2)) / math.sqrt(6) / _spread(ordered) if _spread(ordered) else 1
 
