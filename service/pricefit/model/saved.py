@@ -41,6 +41,7 @@ class Memory:
     """The rows that a version saw, and its honest predictions for the held-out ones."""
 
     seen: Fingerprints
+    """Of every row that had a target, in the table's order."""
     held_out: Fingerprints
     actual: Floats
     outputs: Floats

@@ -53,8 +53,7 @@ def challenge(challenger: Pricer, holder: Pricer, table: Table) -> Comparison | 
     is judged by its own held-out rows.
     """
     ours, theirs = challenger.memory(), holder.memory()
-    fingerprints = _fingerprints(challenger, table)
-    places = _places(fingerprints, ours.held_out)
+    places = _places(ours.seen, ours.held_out)
     try:
         scored = _score(holder, table, places >= 0)
     except InvalidError:
@@ -86,11 +85,6 @@ def holdout(pricer: Pricer) -> Holdout:
 def _own_errors(pricer: Pricer) -> Floats:
     memory = pricer.memory()
     return errors(memory.actual, pricer.predictor.results(memory.outputs))
-
-
-def _fingerprints(pricer: Pricer, table: Table) -> Fingerprints:
-    sales = Sales(table, pricer.predictor.fields)
-    return np.concatenate([sales.fingerprints(batch) for batch in sales.batches()])
 
 
 def _score(pricer: Pricer, table: Table, chosen: Flags | None = None) -> _Scored:
