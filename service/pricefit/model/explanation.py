@@ -28,7 +28,7 @@ def contributions(price: Pricing, rows: Rows, typical: Rows) -> tuple[Floats, Fl
 
 def importance(price: Pricing, sample: Rows, fields: Fields) -> dict[str, float]:
     """How much the price moves when a field is swapped for another row's, as shares of 1, largest first."""
-    names, random = [field.name for field in (*fields.numeric, *fields.categorical)], np.random.default_rng(0)
+    names, random = fields.names, np.random.default_rng(0)
     rows = sample.take(random.permutation(len(sample))[: max(FEWEST_SAMPLES, IMPORTANCE_PRICES // len(names))])
     others, before = rows.take(np.roll(np.arange(len(rows)), 1)), price(rows)
     moves = np.array([np.abs(price(_mixed(rows, others, np.array([j]))) - before).mean() for j in range(len(names))])

@@ -108,6 +108,11 @@ class Fields(BaseModel):
     def categorical(self) -> list[Field]:
         return [feature for feature in self.features if feature.is_category]
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The features' names as `Rows` orders them: the numeric ones, then the categorical."""
+        return [feature.name for feature in (*self.numeric, *self.categorical)]
+
     @property
     def classes(self) -> list[str] | None:
         return self.target.levels if self.target.is_category else None

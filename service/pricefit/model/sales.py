@@ -36,8 +36,7 @@ class Sales:
         self._labelled = [field for field in self._categorical if table.reading(field.name).type == "category"]
         self._numbered = [field for field in self._categorical if field not in self._labelled]
         self._recodings = [_recoding(field, table.levels(field.name)) for field in self._labelled]
-        names = [field.name for field in (*fields.numeric, *fields.categorical)]
-        self._salts = np.array([*map(_salt, names), _salt("")], np.uint64)
+        self._salts = np.array([*map(_salt, fields.names), _salt("")], np.uint64)
 
     def batches(self, span: range | None = None) -> Iterator[Batch]:
         """From the whole table, or from the rows of `span`."""

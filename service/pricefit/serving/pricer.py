@@ -106,9 +106,8 @@ class Pricer:
         fields = self.predictor.fields
         chosen = (np.arange(len(rows)), results.argmax(axis=1)) if fields.classes else slice(None)
         baselines, shares = contributions(lambda each: self.predictor.predict(each)[chosen], rows, self._typical)
-        names = [field.name for field in (*fields.numeric, *fields.categorical)]
         for prediction, baseline, row in zip(predictions, baselines.tolist(), _finite(shares).tolist(), strict=True):
-            prediction.update(baseline=baseline, contributions=dict(zip(names, row, strict=True)))
+            prediction.update(baseline=baseline, contributions=dict(zip(fields.names, row, strict=True)))
 
 
 def _finite(values: Floats) -> Floats:

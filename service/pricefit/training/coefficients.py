@@ -103,13 +103,13 @@ def _redundancy_notes(problem: Problem, names: list[str]) -> list[Note]:
             dropped[owners[column]].append(column)
     notes = []
     for owner, columns in dropped.items():
-        field = [*fields.numeric, *fields.categorical][owner]
+        name = fields.names[owner]
         if problem.summary.spread[columns].any():
             listed = ", ".join(quoted(names[column]) for column in columns[:5]) + ", …" * (len(columns) > 5)
             code, message = "redundant_column", f"The columns before {listed} already say all that it does."
         else:
-            code, message = "constant_column", f"Column {quoted(field.name)} never varies."
-        notes.append(Note(code=code, message=f"{message} It has no weight of its own.", column=field.name))
+            code, message = "constant_column", f"Column {quoted(name)} never varies."
+        notes.append(Note(code=code, message=f"{message} It has no weight of its own.", column=name))
     return notes
 
 

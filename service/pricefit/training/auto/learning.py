@@ -51,7 +51,7 @@ def learn(survey: Survey, split: Split, part: int, link: Link, with_kernels: boo
     tuned = tune(summary, _evidence_in(survey.fingerprints[chosen]), groups, ROUNDS)
     far = suspects(target[places] - pilot.predict())
     summary, pulled = temper(summary, tuned, design.matrix(rows.take(far)), target[places[far]])
-    names = [field.name for field in (*survey.fields.numeric, *survey.fields.categorical)]
+    names = survey.fields.names
     noticed = {name: [names[j] for j in fields] for name, fields in _noticeable(pilot, tuned, found).items()}
     choices = Choices(
         log_target=link.log, weights=design.width + 1, effective_weights=round(tuned.freedom.sum() + 1, 1), **noticed
