@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install demo test test-browser test-kserve test-crash test-fuzz test-soak lint bench lock
+.PHONY: install demo test test-browser test-kserve test-cluster test-crash test-fuzz test-soak lint bench lock
 
 install: .venv/installed
 
@@ -19,6 +19,11 @@ test: install
 
 test-browser: install
 	$(BIN)/pytest tests/browser
+
+CATALOGUE_TESTS := tests/store tests/jobs/test_life.py $(addprefix tests/api/test_,datasets.py models.py retries.py)
+
+test-cluster: install
+	$(BIN)/pytest --postgres tests/cluster $(CATALOGUE_TESTS)
 
 test-crash: install
 	$(BIN)/pytest -s tests/crash
@@ -51,7 +56,7 @@ bench: install
 	$(BIN)/python -m benchmarks.scale
 
 lock: install
-	$(COMPILE) --group dev -o requirements/dev.txt
-	$(COMPILE) --constraint requirements/dev.txt -o requirements/cpu.txt
-	$(COMPILE) --constraint requirements/dev.txt --extra gpu -o requirements/gpu.txt
+	$(COMPILE) --extra postgres --group dev -o requirements/dev.txt
+	$(COMPILE) --constraint requirements/dev.txt --extra postgres -o requirements/cpu.txt
+	$(COMPILE) --constraint requirements/dev.txt --extra postgres --extra gpu -o requirements/gpu.txt
 	echo kserve | $(subst pyproject.toml,-,$(COMPILE)) -o requirements/kserve.txt

@@ -1,11 +1,28 @@
 import pytest
 from tests.harness import Service
+from tests.postgresql import PostgreSQL
 from tests.sales import homes
 
 
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep the catalogue in PostgreSQL.")
+
+
 @pytest.fixture(scope="session")
-def service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("store")) as running:
+def postgres():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_database(request):
+    """Gives the URL of an empty database with --postgres, and else nothing, which means SQLite."""
+    return request.getfixturevalue("postgres").new_database if request.config.getoption("--postgres") else str
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory, new_database):
+    with Service(tmp_path_factory.mktemp("store"), database_url=new_database()) as running:
         yield running
 
 

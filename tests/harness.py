@@ -70,8 +70,14 @@ def log_lines(log):
     return [json.loads(line) for line in log.read_text().splitlines(keepends=True) if line[0] + line[-1] == "{\n"]
 
 
-def pricefit(*arguments):
-    return subprocess.run([PRICEFIT, *map(str, arguments)], capture_output=True, text=True, timeout=60)
+def environment(settings):
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PRICEFIT_")}
+    return inherited | {f"PRICEFIT_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def pricefit(*arguments, **settings):
+    command = [PRICEFIT, *map(str, arguments)]
+    return subprocess.run(command, env=environment(settings), capture_output=True, text=True, timeout=60)
 
 
 def _niceness(process):
@@ -94,8 +100,7 @@ class Service:
     def __init__(self, store, command="serve", output=None, **settings):
         self.store, self.command, self.output, self.port = Path(store), command, output, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("PRICEFIT_")}
-        self.environment = inherited | {f"PRICEFIT_{name.upper()}": str(value) for name, value in settings.items()}
+        self.environment = environment(settings)
         self.http = self.client(settings.get("api_key"))
 
     def client(self, key=None):

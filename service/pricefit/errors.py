@@ -58,6 +58,12 @@ class DamagedError(PricefitError):
     status, code = 500, "damaged_checkpoint"
 
 
+class UnavailableError(PricefitError):
+    """The catalogue's database is away. What was being written may or may not have been committed."""
+
+    status, code = 503, "catalogue_unavailable"
+
+
 class DiskFullError(PricefitError):
     status, code = 507, "disk_full"
 

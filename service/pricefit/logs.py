@@ -9,6 +9,9 @@ from pathlib import Path
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
+REASONS = ("strerror", "sqlite_errorname", "sqlstate")
+"""Where the system, SQLite and PostgreSQL put a cause that quotes no data."""
+
 
 def configure(level: str) -> None:
     """Other libraries are heard only when something is wrong, and Dask, which quotes exceptions, never."""
@@ -22,6 +25,23 @@ def configure(level: str) -> None:
 def fields(**values: object) -> dict[str, object]:
     """A record's `extra`: further fields of its line."""
     return {"fields": values}
+
+
+class Outage:
+    """Logs when something that is tried many times a second stops working, and when it works again."""
+
+    def __init__(self, log: logging.Logger, beginning: str, end: str) -> None:
+        self._log, self._beginning, self._end, self._is_on = log, beginning, end, False
+
+    def began(self, fault: Exception) -> None:
+        if not self._is_on:
+            self._log.error(self._beginning, exc_info=fault)
+        self._is_on = True
+
+    def ended(self) -> None:
+        if self._is_on:
+            self._log.warning(self._end)
+        self._is_on = False
 
 
 class JsonLines(logging.Formatter):
@@ -44,7 +64,7 @@ def _described(fault: BaseException | None) -> dict[str, object] | None:
     frames = traceback.extract_tb(fault.__traceback__)[-12:]
     return {
         "type": type(fault).__qualname__,
-        "reason": fault.strerror if isinstance(fault, OSError) else getattr(fault, "sqlite_errorname", None),
+        "reason": next(filter(None, (getattr(fault, name, None) for name in REASONS)), None),
         "stack": [f"{Path(*Path(each.filename).parts[-2:])}:{each.lineno} {each.name}" for each in frames],
         "cause": _described(fault.__cause__),
     }

@@ -1,9 +1,10 @@
 """Every setting. Each is also an environment variable, `PRICEFIT_<NAME>`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pricefit.processes import total_memory
@@ -16,12 +17,25 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=1, le=65535, description="The port to listen on.")
     store: Path = Field(Path("model_store"), description="The data folder.")
     workers: PositiveInt = Field(1, description="API processes.")
-    trainers: PositiveInt = Field(1, description="Training processes: the number of jobs that run at once.")
+    trainers: PositiveInt = Field(
+        1, description="Training processes, each with one job at a time. They share out the machine's GPUs."
+    )
     cpu_devices: PositiveInt = Field(1, description="Logical devices that each trainer splits its CPU into.")
     checkpoint_seconds: PositiveFloat = Field(2, description="The time between a running job's checkpoints.")
     drain_seconds: PositiveInt = Field(10, description="How long requests in flight get to finish after SIGTERM.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="`debug` logs every request; `warning` and `error` only trouble."
+    )
+
+    database_url: SecretStr | None = Field(None, description="A PostgreSQL database to hold the catalogue.")
+    scheduler: str | None = Field(
+        None, description="A Dask scheduler, `tls://HOST:PORT`, in place of the embedded one."
+    )
+    scheduler_ca: FilePath | None = Field(None, description="The certificate that signed the cluster's certificates.")
+    scheduler_cert: FilePath | None = Field(None, description="This machine's certificate for the cluster.")
+    scheduler_key: FilePath | None = Field(None, description="That certificate's private key.")
+    trainer_wait_seconds: PositiveFloat = Field(
+        30, description="In a cluster, how long a job waits for a trainer with the devices that it asks for."
     )
 
     api_key: SecretStr | None = Field(None, description="The key to every route.")
@@ -53,6 +67,22 @@ class Settings(BaseSettings):
         if isinstance(value, str):
             return [origin.strip().rstrip("/") for origin in value.split(",") if origin.strip()]
         return value
+
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"postgres(ql)?(\+\w+)?://", url.get_secret_value()):
+            raise ValueError("It must start with postgresql://. Leave it out to keep the catalogue in the store.")
+        return url
+
+    @model_validator(mode="after")
+    def _cluster_is_safe(self) -> Self:
+        if self.scheduler and not self.scheduler.startswith("tls://"):
+            raise ValueError("PRICEFIT_SCHEDULER must start with tls://: whoever reaches Dask can run code on it.")
+        needs = ("database_url", "scheduler_ca", "scheduler_cert", "scheduler_key")
+        if self.scheduler and (lacking := [f"PRICEFIT_{name.upper()}" for name in needs if not getattr(self, name)]):
+            raise ValueError(f"PRICEFIT_SCHEDULER also needs {', '.join(lacking)}.")
+        return self
 
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:

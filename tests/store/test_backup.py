@@ -3,13 +3,13 @@ from tests.harness import Service, ok, pricefit, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
 
 
-def test_a_backup_of_a_busy_store_serves_as_it_was(tmp_path):
-    with Service(tmp_path / "store") as service:
+def test_a_backup_of_a_busy_store_serves_as_it_was(tmp_path, new_database):
+    with Service(tmp_path / "store", database_url=(url := new_database())) as service:
         dataset = service.upload(homes())
         model = service.train(dataset, kind="linear")
         running, queued = service.submit(homes(), **ENDLESS), service.submit(homes(), kind="linear")
         until(lambda: service.job(running)["epoch"])
-        assert pricefit("backup", tmp_path / "copy", "--store", service.store).returncode == 0
+        assert pricefit("backup", tmp_path / "copy", "--store", service.store, database_url=url).returncode == 0
         ok(service.http.delete(f"/models/{model['model']}"), 204)
         ok(service.http.delete(f"/datasets/{dataset['id']}"), 204)
     assert {file.stat().st_nlink for file in (tmp_path / "copy").rglob("*") if file.is_file()} == {1}
@@ -22,5 +22,6 @@ def test_a_backup_of_a_busy_store_serves_as_it_was(tmp_path):
 
 def test_a_backup_needs_a_store_and_overwrites_nothing(service, tmp_path):
     assert "no store" in pricefit("backup", tmp_path / "copy", "--store", tmp_path / "none").stderr
-    assert "already exists" in pricefit("backup", tmp_path, "--store", service.store).stderr
+    url = service.environment["PRICEFIT_DATABASE_URL"]
+    assert "already exists" in pricefit("backup", tmp_path, "--store", service.store, database_url=url).stderr
     assert [*tmp_path.iterdir()] == []

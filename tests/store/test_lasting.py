@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
-from tests.harness import Service
+from tests.harness import Service, pricefit
 from tests.store.keepsake import JOBS, KEPT, ROWS
 
 from pricefit import store
@@ -17,10 +17,12 @@ def numbers_of(prediction):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format):
+def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format, new_database):
     shutil.unpack_archive(KEPT / f"{format}.zip", tmp_path)
     recorded = json.loads((tmp_path / "predictions.json").read_text())
-    with Service(tmp_path) as service:
+    if url := new_database():
+        assert pricefit("move", "--store", tmp_path, database_url=url).returncode == 0
+    with Service(tmp_path, database_url=url) as service:
         for model in JOBS:
             for now, then in zip(service.predict({"model": model}, ROWS), recorded[model], strict=True):
                 assert numbers_of(now) == approx(numbers_of(then)), model

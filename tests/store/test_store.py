@@ -1,18 +1,26 @@
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from pricefit.errors import ConflictError, PricefitError
+from pricefit.errors import ConflictError, NotFoundError, PricefitError, QueueFullError, UnavailableError
 from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import JobOptions, Point
-from pricefit.store.jobs import SupersededError
+from pricefit.store.jobs import Due, SupersededError
 from pricefit.store.schema import metadata
 from pricefit.store.store import Store
 
 
 @pytest.fixture
-def store(tmp_path):
-    with (store := Store(tmp_path / "store")).opened():
+def url(new_database):
+    return new_database()
+
+
+@pytest.fixture
+def store(tmp_path, url):
+    with (store := Store(tmp_path / "store", url)).opened():
         yield store
 
 
@@ -21,13 +29,17 @@ def add_dataset(store):
     return store.datasets.add(draft, Dataset(id="", name="a", created_at=0, rows=1, columns=[], notes=[]))
 
 
+def add_job(store):
+    return store.jobs.add(JobOptions(dataset=add_dataset(store).id, target="price"), queue_limit=1)
+
+
 def test_the_migrations_make_the_schema(store):
     with store.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_only_the_latest_attempt_at_a_running_job_can_write(store):
-    job = store.jobs.add(JobOptions(dataset=add_dataset(store).id, target="price"), queue_limit=1)
+    job = add_job(store)
     presumed_dead, latest = store.jobs.claim(job.id), store.jobs.claim(job.id)
     store.jobs.report(latest, epoch=2)
     with pytest.raises(SupersededError):
@@ -38,8 +50,39 @@ def test_only_the_latest_attempt_at_a_running_job_can_write(store):
     assert (store.jobs.get(job.id).status, store.jobs.get(job.id).epoch) == ("cancelled", 2)
 
 
-def test_a_store_in_use_is_refused(store):
-    with pytest.raises(ConflictError, match="Another pricefit"), Store(store.root).opened():
+def test_replicas_that_both_resubmit_a_job_call_for_one_task(store):
+    job = add_job(store)
+    [seen] = store.jobs.unfinished()
+    store.jobs.resubmit(seen, tries=0)
+    store.jobs.claim(job.id, seen.submission + 1)
+    store.jobs.resubmit(seen, tries=0)
+    assert store.jobs.unfinished() == [Due(job.id, seen.submission + 1, has_started=True, tries=1)]
+    with pytest.raises(SupersededError):
+        store.jobs.claim(job.id, seen.submission)
+
+
+def test_writers_take_turns(store):
+    options = JobOptions(dataset=add_dataset(store).id, target="price")
+    with ThreadPoolExecutor(8) as pool:
+        tries = [pool.submit(store.jobs.add, options, queue_limit=5) for _ in range(40)]
+    assert Counter(type(each.exception()) for each in tries) == {type(None): 5, QueueFullError: 35}
+
+
+def test_a_name_with_a_nul_is_just_unknown(store):
+    for find in (store.jobs.get, store.datasets.get, store.models.get):
+        with pytest.raises(NotFoundError):
+            find("a\0b")
+
+
+def test_a_folder_stays_if_its_commit_may_have_arrived(store):
+    (draft := store.root / "draft").mkdir()
+    with pytest.raises(UnavailableError), store.datasets.shelf.adding(draft) as name:
+        raise UnavailableError("The reply to the commit was lost.")
+    assert store.datasets.shelf[name].exists()
+
+
+def test_a_store_in_use_is_refused(store, url):
+    with pytest.raises(ConflictError, match="Another pricefit"), Store(store.root, url).opened():
         pass
 
 
@@ -59,11 +102,11 @@ def test_files_without_their_catalogue_are_never_swept(tmp_path):
     assert mine.exists()
 
 
-def test_a_newer_store_is_refused_and_left_alone(tmp_path):
-    with (store := Store(tmp_path)).opened(), store.database.writing() as connection:
+def test_a_newer_store_is_refused_and_left_alone(tmp_path, url):
+    with (store := Store(tmp_path, url)).opened(), store.database.writing() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     (unknown := tmp_path / "versions" / "of-a-newer-kind").mkdir()
-    with pytest.raises(ConflictError, match="format 9999, from a newer pricefit"), Store(tmp_path).opened():
+    with pytest.raises(ConflictError, match="format 9999, from a newer pricefit"), Store(tmp_path, url).opened():
         pass
     assert unknown.exists()
 
@@ -78,7 +121,7 @@ def test_a_damaged_catalogue_is_refused_and_nothing_is_swept(tmp_path, content):
 
 
 def test_a_new_attempt_keeps_the_history_up_to_the_bookmark(store):
-    job = store.jobs.add(JobOptions(dataset=add_dataset(store).id, target="price"), queue_limit=1)
+    job = add_job(store)
     first, points = store.jobs.claim(job.id), [Point(epoch=n, loss=1, validation_loss=None) for n in range(4)]
     store.jobs.report(first, points[:2])
     store.jobs.bookmark(first, b"state")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import Depends
 from fastapi.security import HTTPBearer
@@ -19,9 +20,10 @@ from pricefit.settings import Settings
 from pricefit.store.store import Store
 
 
-def create_app(settings: Settings, wake_trainers: Callable[[], None] = lambda: None) -> ASGIApp:
-    store = Store(settings.store)
-    metrics = Metrics(store)
+def create_app(settings: Settings, counts: Path, wake_trainers: Callable[[], None] = lambda: None) -> ASGIApp:
+    """`counts` is a folder in which one service's API processes pool their metrics."""
+    store = Store.of(settings)
+    metrics = Metrics(store, counts)
     registry = Registry(store.models, settings.max_loaded_versions, metrics.tally.priced)
     service = Service(settings, store, registry, metrics, wake_trainers)
     app = FastAPIOffline(
@@ -41,7 +43,9 @@ def create_app(settings: Settings, wake_trainers: Callable[[], None] = lambda: N
     app.state.service = service
     key = HTTPBearer(auto_error=False, description="Needed once a key is set.")  # for the schema; `Gate` checks it
     for routes in (datasets, jobs, models, predictions, tensorflow_serving, prometheus):
-        app.include_router(routes.router, dependencies=[Depends(key)], responses=failures.replies(401, 403, 422, 507))
+        app.include_router(
+            routes.router, dependencies=[Depends(key)], responses=failures.replies(401, 403, 422, 503, 507)
+        )
     app.include_router(health.router)
     console.add_to(app)
     return Monitor(Gate(predictions.FastLane(app, service, tensorflow_serving.shortcut_for), settings), metrics.tally)

@@ -1,9 +1,11 @@
 """Health checks, for load balancers and container engines."""
 
 from fastapi import APIRouter
+from fastapi.concurrency import run_in_threadpool
 
+from pricefit.api.failures import replies
 from pricefit.api.service import TheService
-from pricefit.schemas.common import Error, Health
+from pricefit.schemas.common import Health
 
 router = APIRouter(tags=["Health"])
 
@@ -14,8 +16,9 @@ async def health() -> Health:
     return Health()
 
 
-@router.get("/readyz", responses={500: {"model": Error, "description": "The catalogue cannot be read"}})
-def readiness(service: TheService) -> Health:
-    """The service can read its catalogue, and so can serve, even with no model or a damaged one."""
-    service.store.models.revisions()
+@router.get("/readyz", responses=replies(500, 503))
+async def readiness(service: TheService) -> Health:
+    """The service has a version loaded or can read its catalogue, and so can serve."""
+    if service.registry.is_empty:
+        await run_in_threadpool(service.store.models.revisions)
     return Health()

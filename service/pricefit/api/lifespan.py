@@ -11,6 +11,7 @@ from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 
 from pricefit.api.service import Service
+from pricefit.logs import Outage
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +43,13 @@ def _overhear(stop: signal.Signals, service: Service) -> None:
 
 async def _keep_in_step(service: Service) -> None:
     """Follows what trainers and other API processes change, and lets them see this one's counts."""
+    outage = Outage(log, "The catalogue cannot be read. Loaded versions go on serving.", "The catalogue is back.")
     while True:
         await asyncio.sleep(REFRESH_SECONDS)
+        if service.settings.workers > 1:
+            await run_in_threadpool(service.metrics.share)
         try:
             await run_in_threadpool(service.registry.refresh)
-            if service.settings.workers > 1:
-                await run_in_threadpool(service.metrics.share)
-        except Exception:
-            log.exception("The catalogue cannot be read. Loaded versions go on serving.")
+            outage.ended()
+        except Exception as fault:
+            outage.began(fault)

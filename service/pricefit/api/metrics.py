@@ -10,11 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
+from pathlib import Path
 
 import orjson
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
+from pricefit.errors import UnavailableError
 from pricefit.serving.doubts import Doubts
 from pricefit.store.folders import new_id
 from pricefit.store.store import Store
@@ -64,9 +66,9 @@ class Tally:
 class Metrics:
     """A Prometheus collector. A dead process's file stays, so no total falls until the service restarts."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, folder: Path) -> None:
         self.store, self.tally = store, Tally()
-        self._file = store.shared_folder("metrics") / f"{new_id()}.json"
+        self._file = folder / f"{new_id()}.json"
         self._shared: Counts = {}
         self._lock = threading.Lock()
 
@@ -76,6 +78,7 @@ class Metrics:
             counts, draft = self.tally.counts(), self._file.with_suffix(".draft")
             if counts != self._shared:
                 with suppress(OSError):  # on a full disk, the others go on seeing the last counts
+                    draft.parent.mkdir(exist_ok=True)  # another replica sweeps a folder that has long been idle
                     draft.write_bytes(orjson.dumps(list(counts.items())))
                     draft.replace(self._file)
                     self._shared = counts
@@ -99,13 +102,18 @@ class Metrics:
         return total.counts()
 
     def _gauges(self) -> Iterator[Metric]:
-        statuses = self.store.jobs.count_by_status()
+        yield GaugeMetricFamily("pricefit_store_free_bytes", "Room on the store's disk.", self.store.free_bytes())
+        statuses = {}
+        with suppress(UnavailableError):
+            statuses = self.store.jobs.count_by_status()
+        yield GaugeMetricFamily("pricefit_catalogue_up", "1 if the catalogue answers.", bool(statuses))
+        if not statuses:
+            return
         jobs = GaugeMetricFamily("pricefit_jobs", "Jobs in the store.", labels=["status"])
         for status, count in statuses.items():
             jobs.add_metric([status], count)
         yield jobs
         yield GaugeMetricFamily("pricefit_queue_length", "Jobs that wait for a trainer.", statuses["queued"])
-        yield GaugeMetricFamily("pricefit_store_free_bytes", "Room on the store's disk.", self.store.free_bytes())
 
 
 def _latencies(counts: Counts) -> Metric:

@@ -87,7 +87,8 @@ def _price_upload(upload: Upload, out: Path, options: FileOptions, service: Serv
         work = partial(_price_file, SavedVersion(stored.folder), upload.path, out, options, service.settings)
         return read_safely(upload.path, service.settings, work)
 
-    notes, counts = service.store.models.using(options.model, options.version, price)
+    loaded = service.registry.loaded(options.model, options.version)  # which needs no catalogue
+    notes, counts = service.store.models.using(options.model, options.version, price, loaded.stored if loaded else None)
     service.metrics.tally.add(counts.items())
     return notes
 

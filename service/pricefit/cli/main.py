@@ -41,6 +41,26 @@ def demo(port: Port = None, store: Folder = None) -> None:
         serve(read_settings(port=port, store=store, log_level="warning"), demonstrate)
 
 
+@app.command(rich_help_panel="In a cluster")
+def trainer(store: Folder = None) -> None:
+    """Take jobs from the scheduler in PRICEFIT_SCHEDULER: one at a time for each GPU, unless PRICEFIT_TRAINERS says."""
+    from pricefit.cli.trainer import run_trainers
+
+    with plain_errors():
+        run_trainers(read_settings(store=store))
+
+
+@app.command(rich_help_panel="In a cluster")
+def move(store: Folder = None) -> None:
+    """Move a stopped store's catalogue into the empty PostgreSQL database in PRICEFIT_DATABASE_URL."""
+    from pricefit.store.moving import move
+    from pricefit.store.store import Store
+
+    with plain_errors():
+        counts = move(Store.of(read_settings(store=store)))
+    typer.echo(f"Moved {', '.join(f'{name}: {counts[name]:,}' for name in ('datasets', 'jobs', 'versions'))}")
+
+
 @app.command()
 def backup(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], store: Folder = None) -> None:
     """Copy the store to a new folder, even while it is being served. To restore it, serve that copy."""
@@ -48,7 +68,7 @@ def backup(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], store: Fol
     from pricefit.store.store import Store
 
     with plain_errors():
-        back_up(Store(read_settings(store=store).store), folder)
+        back_up(Store.of(read_settings(store=store)), folder)
     typer.echo(f"Backed up to {folder}")
 
 

@@ -5,6 +5,7 @@ import socket
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from threading import Thread
 from typing import Any
 
@@ -16,7 +17,7 @@ from pricefit import logs
 from pricefit.api.access import is_loopback
 from pricefit.api.app import create_app
 from pricefit.errors import ConflictError
-from pricefit.jobs.dispatcher import Dispatcher
+from pricefit.jobs.dispatching import Dispatching
 from pricefit.processes import die_with_parent
 from pricefit.settings import Settings
 from pricefit.store.store import Store
@@ -24,10 +25,15 @@ from pricefit.store.store import Store
 
 def serve(settings: Settings, once_listening: Callable[[Settings], None] | None = None) -> None:
     logs.configure(settings.log_level)
-    store = Store(settings.store)
+    store = Store.of(settings)
     # uvicorn raises the signal again once it has drained. Unhandled, that would skip stopping the trainers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with store.opened(), _listen(settings) as listener, Dispatcher(store, settings) as dispatcher:
+    with (
+        store.opened(shared=bool(settings.scheduler)),
+        store.scratch() as counts,
+        _listen(settings) as listener,
+        Dispatching(store.jobs, settings) as dispatcher,
+    ):
         print(f"pricefit is serving at {settings.url}, from {store.root}", file=sys.stderr)
         if settings.api_key is None and not is_loopback(settings.host):
             settings = settings.model_copy(update={"api_key": SecretStr(store.own_key())})
@@ -36,7 +42,7 @@ def serve(settings: Settings, once_listening: Callable[[Settings], None] | None 
             Thread(target=once_listening, args=[settings], daemon=True).start()
         wake = [dispatcher.wake] if settings.workers == 1 else []
         config = uvicorn.Config(
-            partial(_api_process, settings, *wake),
+            partial(_api_process, settings, Path(counts), *wake),
             factory=True,
             workers=settings.workers,
             ws="none",
@@ -53,10 +59,10 @@ def serve(settings: Settings, once_listening: Callable[[Settings], None] | None 
             Multiprocess(config, sockets=[listener]).run()
 
 
-def _api_process(settings: Settings, *wake_trainers: Callable[[], None]) -> Any:
+def _api_process(settings: Settings, counts: Path, *wake_trainers: Callable[[], None]) -> Any:
     die_with_parent()
     logs.configure(settings.log_level)
-    return create_app(settings, *wake_trainers)
+    return create_app(settings, counts, *wake_trainers)
 
 
 def _listen(settings: Settings) -> socket.socket:

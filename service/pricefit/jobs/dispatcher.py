@@ -1,142 +1,130 @@
 """Hands the catalogue's unfinished jobs to Dask, and decides what a trainer's death means for its job."""
 
 import logging
-import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+
+from distributed import Client, Future, KilledWorker, fire_and_forget
 
 from pricefit.errors import PricefitError, explained
+from pricefit.jobs.routing import Demand, Resources, offers_in
+from pricefit.jobs.worker import run_job
 from pricefit.logs import fields
 from pricefit.settings import Settings
-from pricefit.store.folders import new_id
-from pricefit.store.jobs import Standing
-from pricefit.store.store import Store
-
-if TYPE_CHECKING:
-    from distributed import Client, Future
+from pricefit.store.jobs import Due, JobStore
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS, RETRY_SECONDS = 0.25, 5
-MOST_DEATHS = 3
+MOST_TRIES = 3
 
 
-@dataclass(frozen=True)
-class Submission:
-    future: "Future[None]"
-    standing: Standing
-    """The job's, when it was submitted."""
-    deaths: int
-    """Of its trainers, since it last saved its progress."""
+@dataclass
+class Ticket:
+    """What this replica knows of an unfinished job."""
+
+    demand: Demand
+    task: "Future[None] | None" = None
+    unmet_since: float | None = None
 
 
 class Dispatcher:
-    """One thread, which owns the cluster. The catalogue is the queue, so a restart forgets nothing.
+    """Every replica has one, and none leads: all submit a job under one key, which Dask runs once.
 
-    Dask is given one job a trainer and no more, so no waiting job shares the blame for a death.
+    Dask is given one job a trainer and no more, so jobs start in order and none that waits is blamed for a death.
     """
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.store, self.settings = store, settings
-        self._bell, self._stopping = threading.Event(), False
-        self._submitted: dict[str, Submission] = {}
-        self._thread = threading.Thread(target=self._serve, name="dispatcher", daemon=True)
+    def __init__(self, jobs: JobStore, client: Client, settings: Settings, wake: Callable[[], None]) -> None:
+        self.jobs, self.client, self.settings, self.wake = jobs, client, settings, wake
+        self._tickets: dict[str, Ticket] = {}
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
+    def dispatch(self) -> None:
+        # A task that ends after this line is left for the next round, whose rows will show how its job ended.
+        ended = {ticket.task.key for ticket in self._tickets.values() if ticket.task and ticket.task.done()}
+        due = self.jobs.unfinished()
+        self._tickets = {each.job: self._tickets.get(each.job) or self._ticket(each) for each in due}
+        for each in due:
+            ticket = self._tickets[each.job]
+            if ticket.task and ticket.task.key != _key(each):
+                ticket.task = None
+            elif ticket.task and ticket.task.key in ended:
+                task, ticket.task = ticket.task, None
+                self._recover(each, task)
+                return self.wake()
+        if not all(ticket.task for ticket in self._tickets.values()):
+            self._admit(due)
+        return None
 
-    def __exit__(self, *_: object) -> None:
-        self._stopping = True
-        self.wake()
-        self._thread.join(timeout=15)
+    def _ticket(self, due: Due) -> Ticket:
+        return Ticket(Demand.of(self.jobs.request(due.job)))
 
-    def wake(self) -> None:
-        """A job was just added. Those that other processes add are found within POLL_SECONDS."""
-        self._bell.set()
+    def _admit(self, due: list[Due]) -> None:
+        offers = [*offers_in(self.client.scheduler_info().get("workers", {})).values()]
+        free = offers.copy()
+        for each in sorted(due, key=lambda each: not (each.has_started or self._tickets[each.job].task)):
+            ticket = self._tickets[each.job]
+            seat = next(filter(ticket.demand.is_met_by, free), None)
+            if seat:
+                free.remove(seat)
+            if not ticket.task and (seat or each.has_started):
+                self._submit(each, ticket)
+            elif not each.has_started:  # one that has started waits for its kind of trainer to come back
+                self._refuse_if_unmet(each, ticket, offers)
 
-    def _serve(self) -> None:
-        from pricefit.jobs.cluster import embedded_cluster  # predictions need not wait for Dask's import
+    def _submit(self, due: Due, ticket: Ticket) -> None:
+        ticket.task = self.client.submit(
+            run_job, due.job, due.submission, key=_key(due), resources=ticket.demand.resources
+        )
+        fire_and_forget(ticket.task)  # else it would end with the last replica that knows of it
+        ticket.task.add_done_callback(lambda _: self.wake())
 
-        while not self._stopping:
-            try:
-                with self.store.scratch() as scratch, embedded_cluster(self.settings, Path(scratch)) as client:
-                    self._feed(client)
-            except Exception:
-                log.exception("The trainers stopped. Starting them again.")
-                self._pause(RETRY_SECONDS)
+    def _refuse_if_unmet(self, due: Due, ticket: Ticket, offers: list[Resources]) -> None:
+        if not offers or any(map(ticket.demand.is_met_by, offers)):
+            ticket.unmet_since = None
+            return
+        ticket.unmet_since = ticket.unmet_since or time.monotonic()
+        if self.settings.scheduler:
+            is_hopeless = time.monotonic() - ticket.unmet_since > self.settings.trainer_wait_seconds
+        else:
+            is_hopeless = len(offers) == self.settings.trainers
+        if is_hopeless:
+            self._abandon(due, ticket.demand.refusal(offers))
 
-    def _feed(self, client: "Client") -> None:
-        """A nanny should replace a dead trainer at once. If one does not, the whole cluster is replaced."""
-        from pricefit.jobs.cluster import is_whole
-
-        self._submitted, last_whole = {}, time.monotonic()
-        while not self._stopping:
-            if is_whole(client, self.settings.trainers):
-                last_whole = time.monotonic()
-            elif time.monotonic() - last_whole > RETRY_SECONDS:
-                log.error("A trainer was not replaced. Starting them all again.")
-                return
-            self._dispatch(client)
-            self._pause(POLL_SECONDS)
-
-    def _pause(self, seconds: float) -> None:
-        self._bell.wait(seconds)
-        self._bell.clear()
-
-    def _dispatch(self, client: "Client") -> None:
-        due = self.store.jobs.unfinished(self.settings.trainers)
-        self._submitted = {job: each for job, each in self._submitted.items() if job in due}
-        for job, standing in due.items():
-            if job not in self._submitted:
-                self._submit(client, job, standing, deaths=0)
-            elif self._submitted[job].future.done():
-                self._recover(client, job)
-
-    def _submit(self, client: "Client", job: str, standing: Standing, deaths: int) -> None:
-        from pricefit.jobs.cluster import run_job
-
-        # Under an old key, Dask would give back the old result without running anything.
-        future = client.submit(run_job, self.store.root, job, key=f"train-{job}-{new_id()}")
-        future.add_done_callback(lambda _: self.wake())
-        self._submitted[job] = Submission(future, standing, deaths)
-
-    def _recover(self, client: "Client", job: str) -> None:
+    def _recover(self, due: Due, task: "Future[None]") -> None:
         """The task has ended and its job has not: the trainer died, or could not write to the catalogue."""
-        from distributed import KilledWorker
-
-        before, now = self._submitted[job], self.store.jobs.unfinished(self.settings.trainers).get(job)
-        if now is None:
+        if task.status in ("cancelled", "lost"):  # the scheduler was away, and may or may not still have the task
             return
-        fault = before.future.exception() if before.future.status == "error" else None
-        if fault and not isinstance(fault, KilledWorker):
-            self._abandon(job, explained(fault) or PricefitError(f"Training failed with {type(fault).__name__}."))
-            return
-        deaths = before.deaths if now.saves == before.standing.saves else 0
-        if now.attempt > before.standing.attempt:  # else the trainer died before it came to this job
-            deaths += 1
-            log.warning("A trainer died", extra=fields(job=job, deaths=deaths))
-        if deaths < MOST_DEATHS:
-            self._submit(client, job, now, deaths)
+        fault = task.exception() if task.status == "error" else None
+        if fault is None:
+            self.jobs.resubmit(due, tries=0)
+        elif not isinstance(fault, KilledWorker):
+            self._abandon(due, explained(fault) or _could_not_run(fault))
+        elif due.tries < MOST_TRIES:
+            log.warning("A trainer died", extra=fields(job=due.job, tries=due.tries))
+            self.jobs.resubmit(due, due.tries)
         else:
-            self._abandon(job, _kept_dying())
+            self._abandon(due, _kept_dying(due.tries))
 
-    def _abandon(self, job: str, error: PricefitError) -> None:
-        try:
-            self.store.jobs.abandon(job, str(error), error.code)
-        except Exception as fault:
-            if not explained(fault):
-                raise
-            self._pause(POLL_SECONDS)  # the disk is too full even to say so: the next round tries again
-        else:
-            log.error("Job ended", extra=fields(job=job, status="failed", code=error.code))
+    def _abandon(self, due: Due, error: PricefitError) -> None:
+        self.jobs.abandon(due.job, str(error), error.code)
+        log.error("Job ended", extra=fields(job=due.job, status="failed", code=error.code))
 
 
-def _kept_dying() -> PricefitError:
+def _key(due: Due) -> str:
+    """Under an old key, Dask would give back the old result without running anything."""
+    return f"train-{due.job}-{due.submission}"
+
+
+def _could_not_run(fault: BaseException) -> PricefitError:
     return PricefitError(
-        f"The trainer died {MOST_DEATHS} times on this job with no progress, most likely for want of memory. "
+        f"Dask could not run the job ({type(fault).__name__}). "
+        "In a cluster, the scheduler and every trainer need this version of pricefit installed."
+    )
+
+
+def _kept_dying(tries: int) -> PricefitError:
+    return PricefitError(
+        f"The trainer died {tries} times on this job with no progress, most likely for want of memory. "
         "Exclude columns that have many levels, or train on fewer rows.",
         "trainer_died",
     )

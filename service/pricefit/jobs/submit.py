@@ -26,7 +26,8 @@ def submit(store: Store, asked: JobOptions, settings: Settings, key: str | None 
         raise InvalidError("dataset lists a table twice, which would count its rows twice.", field="dataset")
     table = table_of(store, asked)
     options = _continuing(store, asked, table, settings) if asked.continue_from else plan(asked, table, settings)
-    require_room(options, table, settings)
+    if not settings.scheduler:  # else only the trainer knows its memory
+        require_room(options, table, settings)
     return store.jobs.add(options, settings.max_queued_jobs, receipt)
 
 

@@ -1,18 +1,21 @@
 """What a trainer process runs. Only trainers import this module, and with it TensorFlow."""
 
 import logging
+import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from pricefit.errors import PricefitError, explained
+from pricefit.errors import PricefitError, UnavailableError, explained
+from pricefit.jobs.footprint import require_room
 from pricefit.jobs.promotion import judge
 from pricefit.jobs.reporter import Reporter
+from pricefit.jobs.sharing import OtherTrainers
 from pricefit.jobs.submit import table_of
 from pricefit.logs import fields
 from pricefit.model.saved import SavedVersion
 from pricefit.settings import Settings
-from pricefit.store.jobs import SupersededError
+from pricefit.store.jobs import Attempt, SupersededError
 from pricefit.store.store import Store
 from pricefit.training.runtime import is_out_of_memory
 from pricefit.training.train import Assignment, train
@@ -20,20 +23,28 @@ from pricefit.training.train import Assignment, train
 log = logging.getLogger(__name__)
 
 
-def run_job(root: Path, job: str, settings: Settings) -> None:
-    store = _store(root)
-    with store.joined(), suppress(SupersededError):
-        attempt = store.jobs.claim(job)
-        log.info("Job started", extra=fields(job=job, attempt=attempt.number, resumed=attempt.bookmark is not None))
-        reporter = Reporter(store.jobs, attempt, settings.checkpoint_seconds)
-        try:
-            _train_and_publish(store, reporter)
-        except SupersededError:
+def run_job(job: str, submission: int, settings: Settings) -> None:
+    """If this returns with the job unfinished, a dispatcher submits it again."""
+    store = _store(settings)
+    try:
+        with store.joined(), suppress(SupersededError):
+            _attempt(store, store.jobs.claim(job, submission), settings)
+    except UnavailableError:
+        log.warning("Job put aside until the catalogue is back", extra=fields(job=job))
+        time.sleep(1)  # in case the dispatchers can reach it and this machine cannot
+
+
+def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
+    log.info("Job started", extra=fields(job=attempt.job, attempt=attempt.number, resumed=attempt.bookmark is not None))
+    reporter = Reporter(store.jobs, attempt, settings.checkpoint_seconds)
+    try:
+        _train_and_publish(store, reporter, settings)
+    except Exception as fault:
+        if isinstance(explained(fault) or fault, SupersededError | UnavailableError):
             raise
-        except Exception as fault:
-            _fail(reporter, fault)
-        else:
-            log.info("Job ended", extra=fields(job=job, status="succeeded"))
+        _fail(reporter, fault)
+    else:
+        log.info("Job ended", extra=fields(job=attempt.job, status="succeeded"))
 
 
 def _fail(reporter: Reporter, fault: Exception) -> None:
@@ -49,18 +60,19 @@ def _fail(reporter: Reporter, fault: Exception) -> None:
     log.info("Job ended", extra=fields(job=job, status="failed", code=error.code))
 
 
-def _train_and_publish(store: Store, reporter: Reporter) -> None:
+def _train_and_publish(store: Store, reporter: Reporter, settings: Settings) -> None:
     options = reporter.attempt.options
+    table = table_of(store, options)
+    require_room(options, table, settings)
     earlier = options.continue_from and store.models.version(options.model, options.continue_from)
     with store.scratch() as scratch:
         draft = SavedVersion(Path(scratch) / "version")
-        draft.folder.mkdir()
         continued = SavedVersion(earlier.folder) if earlier else None
-        findings = train(Assignment(table_of(store, options), options, draft, continued), reporter)
+        findings = train(Assignment(table, options, draft, continued, OtherTrainers(reporter.attempt.job)), reporter)
         reporter.flush()
         store.models.publish(reporter.attempt, draft.folder, findings, judge(store, options, findings, draft))
 
 
 @cache
-def _store(root: Path) -> Store:
-    return Store(root)
+def _store(settings: Settings) -> Store:
+    return Store.of(settings)

@@ -18,7 +18,7 @@ class Loaded:
 
 
 class Registry:
-    """`loaded` never blocks, and may run on the event loop. The other methods read the store."""
+    """`loaded` and `is_empty` never block, and may run on the event loop. The other methods read the store."""
 
     def __init__(self, models: ModelStore, capacity: int, observe: Callable[[str, int, Doubts], None]) -> None:
         """`observe` is told of each pricing: the model, the number of rows and the doubts about them."""
@@ -30,7 +30,13 @@ class Registry:
         """The version of that number, or the live one."""
         return self._loaded.get((name, number))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._loaded
+
     def load(self, name: str, number: int | None) -> Loaded:
+        if loaded := self.loaded(name, number):  # without the lock, which a refresh holds while the catalogue is away
+            return loaded
         with self._lock:
             loaded = self.loaded(name, number) or self.models.using(name, number, self._read)
             self._loaded[name, number] = loaded

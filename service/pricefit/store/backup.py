@@ -5,15 +5,22 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlalchemy import Connection
+
 from pricefit.errors import ConflictError, NotFoundError
+from pricefit.store.database import copy_records, require_present_format
 from pricefit.store.folders import sync, sync_tree
+from pricefit.store.pairing import require_pair
+from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
 
 
 def back_up(store: Store, destination: Path) -> None:
-    """`destination` becomes a store of its own. It appears whole or not at all."""
-    if not store.catalogue.exists():
-        raise NotFoundError(f"There is no store at {store.root}. Pass --store.")
+    """`destination` becomes a store of its own, with its catalogue in a file. It appears whole or not at all."""
+    if not (store.catalogue if isinstance(store.database, SQLite) else store.pairing).exists():
+        raise NotFoundError(
+            f"There is no store at {store.root}. Pass --store, and set PRICEFIT_DATABASE_URL if it uses one."
+        )
     if destination.exists():
         raise ConflictError(f"{destination} already exists. Name a new folder.")
     destination.parent.mkdir(parents=True, exist_ok=True)
@@ -31,10 +38,23 @@ def back_up(store: Store, destination: Path) -> None:
 
 def _freeze(store: Store, frozen: Path) -> None:
     """Hard links take no time to make, and keep the files of whatever is deleted while they are being copied."""
-    with store.database.writing():
-        store.database.copy_to(frozen / store.catalogue.name)
+    with store.database.plain_errors(), store.database.writing(slow=True) as connection:
+        _copy_catalogue(store, connection, frozen / store.catalogue.name)
         for folder in (*store.datasets.folders(), *store.models.folders()):
             if folder.exists():  # a version that has lost its files must not stop the backup of all the rest
                 shutil.copytree(folder, frozen / folder.relative_to(store.root), copy_function=os.link)
     if store.key_file.exists():
         shutil.copy2(store.key_file, frozen)
+
+
+def _copy_catalogue(store: Store, source: Connection, file: Path) -> None:
+    file.touch(mode=0o600)
+    if isinstance(store.database, SQLite):
+        store.database.copy_to(file)
+        return
+    require_present_format(source)
+    require_pair(source, store.pairing)
+    (copy := SQLite(file)).migrate()
+    with copy.writing() as destination:
+        copy_records(source, destination)
+    copy.engine.dispose()

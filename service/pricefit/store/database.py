@@ -1,76 +1,94 @@
-"""The catalogue's connection: SQLite in WAL mode, shared by every process of the service."""
+"""The catalogue's connection, whichever database holds it."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import URL, Connection, Engine, create_engine, insert, select
 
-from pricefit.errors import ConflictError, DamagedError, explained
+from pricefit.errors import ConflictError
+from pricefit.store.schema import RECORDS, bookmarks
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 
-class Database:
+class Database(ABC):
     """Safe to share between threads."""
 
-    def __init__(self, file: Path) -> None:
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(file)),
-            connect_args={"timeout": 60, "isolation_level": None},
-            json_serializer=lambda value: orjson.dumps(value).decode(),
-            json_deserializer=orjson.loads,
-            max_overflow=-1,
-            hide_parameters=True,
-        )
-        event.listen(self.engine, "connect", _configure)
+    engine: Engine
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view, which holds up no writer."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")
-            yield connection
 
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """One transaction at a time across all processes, so what it reads stays true until it commits."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+    @abstractmethod
+    def writing(self, *, slow: bool = False) -> AbstractContextManager[Connection]:
+        """One transaction at a time across all processes, so what it reads stays true until it commits.
+
+        Only a `slow` one may do other work for long between its statements.
+        """
+
+    @abstractmethod
+    def plain_errors(self) -> AbstractContextManager[None]:
+        """Turns the database's failures into messages for whoever runs the service."""
 
     def migrate(self) -> None:
         """The store's format is the number of its last migration. All that are due happen, or none."""
-        from alembic import command, config, migration, script  # only the process that opens the store pays for this
-
-        with self._plain_errors(), self.writing() as connection:
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", "pricefit.store:migrations")
-            known = [each.revision for each in script.ScriptDirectory.from_config(settings).walk_revisions()]
-            found = migration.MigrationContext.configure(connection).get_current_revision()
-            if found and found not in known:
-                raise ConflictError(
-                    f"The store has format {found}, from a newer pricefit; this one reads up to {known[0]}. "
-                    "Upgrade pricefit, or restore a backup from before the store was upgraded.",
-                    "newer_store",
-                )
-            command.upgrade(settings, "head")
-
-    def copy_to(self, file: Path) -> None:
-        file.touch(mode=0o600)
-        with self._plain_errors(), self.engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
-
-    @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DatabaseError as fault:
-            message = f"{self.engine.url.database} cannot be used: {fault.orig}. If it is damaged, restore a backup."
-            raise explained(fault) or DamagedError(message, "damaged_catalogue") from fault
+        with self.plain_errors(), self.writing(slow=True) as connection:
+            _upgrade(connection)
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
-        connection.execute(f"PRAGMA {pragma}")
+def engine_for(url: URL, **options: Any) -> Engine:
+    return create_engine(
+        url,
+        json_serializer=lambda value: orjson.dumps(value).decode(),
+        json_deserializer=orjson.loads,
+        hide_parameters=True,
+        **options,
+    )
+
+
+def copy_records(source: Connection, destination: Connection) -> None:
+    """Into an empty catalogue, which numbers the positions afresh so that its own counters keep up."""
+    for table in RECORDS:
+        columns = [column for column in table.columns if column.name != "position"]
+        query = select(*columns).order_by(*table.primary_key)
+        for rows in source.execute(query.execution_options(yield_per=1 if table is bookmarks else 2_000)).partitions():
+            destination.execute(insert(table), [row._asdict() for row in rows])
+
+
+def require_present_format(connection: Connection) -> None:
+    found, known = _formats(connection)
+    if found != known[0]:
+        raise ConflictError(f"The catalogue has format {found}, not {known[0]}. Use the pricefit that serves it.")
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command  # only the process that opens the store pays for this
+
+    found, known = _formats(connection)
+    if found and found not in known:
+        raise ConflictError(
+            f"The store has format {found}, from a newer pricefit; this one reads up to {known[0]}. "
+            "Upgrade pricefit, or restore a backup from before the store was upgraded.",
+            "newer_store",
+        )
+    command.upgrade(_migrations(connection), "head")
+
+
+def _formats(connection: Connection) -> tuple[str | None, list[str]]:
+    """The catalogue's, and those that this release knows, newest first."""
+    from alembic import migration, script
+
+    known = script.ScriptDirectory.from_config(_migrations(connection)).walk_revisions()
+    return migration.MigrationContext.configure(connection).get_current_revision(), [each.revision for each in known]
+
+
+def _migrations(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    settings = Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "pricefit.store:migrations")
+    return settings

@@ -4,8 +4,10 @@ import os
 import secrets
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from pricefit.errors import UnavailableError
 
 
 def new_id() -> str:
@@ -30,6 +32,8 @@ class Shelf:
         try:
             sync(self.root)
             yield name
+        except UnavailableError:  # the commit may have arrived, and only its reply been lost
+            raise
         except BaseException:
             self.remove(name)
             raise
@@ -37,10 +41,12 @@ class Shelf:
     def remove(self, name: str) -> None:
         shutil.rmtree(self[name], ignore_errors=True)
 
-    def keep_only(self, kept: Collection[Path]) -> None:
-        for folder in self.root.iterdir():
-            if folder not in kept:
-                self.remove(folder.name)
+    def sweep(self, recorded: Collection[Path], before: float) -> None:
+        """Removes the unrecorded folders that were put here before that time."""
+        for folder in set(self.root.iterdir()).difference(recorded):
+            with suppress(FileNotFoundError):
+                if folder.stat().st_ctime < before:
+                    self.remove(folder.name)
 
 
 def sync(path: Path) -> None:

@@ -34,11 +34,15 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """How many times an unfinished job has been claimed, and has saved its progress."""
+class Due:
+    """A job that waits or runs."""
 
-    attempt: int
-    saves: int
+    job: str
+    submission: int
+    """The number of its present Dask task, on which every replica must agree."""
+    has_started: bool
+    tries: int
+    """The attempt that last saved its progress, and those since."""
 
 
 class JobStore:
@@ -87,12 +91,18 @@ class JobStore:
             _find(connection, id)
             return [Point.model_validate(row) for row in connection.execute(query).mappings()]
 
-    def unfinished(self, limit: int) -> dict[str, Standing]:
-        """The oldest jobs that wait or run, by id."""
-        query = select(jobs.c.id, jobs.c.attempt, bookmarks.c.saves).select_from(jobs.outerjoin(bookmarks))
-        query = query.where(jobs.c.status.in_(UNFINISHED)).order_by(jobs.c.position).limit(limit)
+    def unfinished(self) -> list[Due]:
+        """Oldest first."""
+        query = select(jobs.c.id, jobs.c.submission, jobs.c.status == "running", jobs.c.tries)
+        query = query.where(jobs.c.status.in_(UNFINISHED)).order_by(jobs.c.position)
         with self.database.reading() as connection:
-            return {row.id: Standing(row.attempt, row.saves or 0) for row in connection.execute(query)}
+            return [Due(*row) for row in connection.execute(query)]
+
+    def resubmit(self, ended: Due, tries: int) -> None:
+        """Calls for a new task in place of one that has ended. Of replicas that all do so, one has an effect."""
+        change = update(jobs).where(jobs.c.id == ended.job, jobs.c.submission == ended.submission)
+        with self.database.writing() as connection:
+            connection.execute(change.values(submission=ended.submission + 1, tries=tries))
 
     def count_by_status(self) -> dict[str, int]:
         with self.database.reading() as connection:
@@ -115,12 +125,12 @@ class JobStore:
             if _find(connection, id).status in UNFINISHED:
                 change_job(connection, id, status="failed", error=error, code=code)
 
-    def claim(self, id: str) -> Attempt:
+    def claim(self, id: str, submission: int = 0) -> Attempt:
         """Takes the job back to its bookmark, or else to its start, and shuts out any earlier trainer."""
-        claim = update(jobs).where(jobs.c.id == id, jobs.c.status.in_(UNFINISHED))
-        claim = claim.values(attempt=jobs.c.attempt + 1).returning(jobs.c.attempt, jobs.c.request)
+        claim = update(jobs).where(jobs.c.id == id, jobs.c.submission == submission, jobs.c.status.in_(UNFINISHED))
+        claim = claim.values(attempt=jobs.c.attempt + 1, tries=jobs.c.tries + 1)
         with self.database.writing() as connection:
-            row = connection.execute(claim).first()
+            row = connection.execute(claim.returning(jobs.c.attempt, jobs.c.request)).first()
             if row is None:
                 raise SupersededError
             started_at = _find(connection, id).started_at or datetime.now(UTC)
@@ -146,10 +156,11 @@ class JobStore:
     def bookmark(self, attempt: Attempt, content: bytes) -> None:
         """Saves the fit's state, as of the history that has been reported."""
         last_point = select(func.coalesce(func.max(history.c.epoch), -1)).where(history.c.job == attempt.job)
-        removal = delete(bookmarks).where(bookmarks.c.job == attempt.job).returning(bookmarks.c.saves)
         with self.writing_as(attempt) as connection:
-            counts = {"saves": (connection.scalar(removal) or 0) + 1, "last_point": connection.scalar(last_point)}
-            connection.execute(insert(bookmarks).values(job=attempt.job, content=content, **counts))
+            saved = {"job": attempt.job, "content": content, "last_point": connection.scalar(last_point)}
+            connection.execute(delete(bookmarks).where(bookmarks.c.job == attempt.job))
+            connection.execute(insert(bookmarks).values(saved))
+            connection.execute(update(jobs).where(jobs.c.id == attempt.job).values(tries=1))
 
     def start_over(self, attempt: Attempt) -> None:
         with self.writing_as(attempt) as connection:

@@ -60,14 +60,16 @@ class ModelStore:
         with self.database.reading() as connection:
             return self._find_version(connection, name, number)
 
-    def using(self, name: str, number: int | None, read: Callable[[Stored], Result]) -> Result:
+    def using(
+        self, name: str, number: int | None, read: Callable[[Stored], Result], known: Stored | None = None
+    ) -> Result:
         """Reads a version's files. If it is deleted meanwhile, reads the new live one or says that it is gone."""
+        stored = known or self.version(name, number)
         while True:
-            stored = self.version(name, number)
             try:
                 return read(stored)
             except (DamagedError, FileNotFoundError):
-                if self.version(name, number).folder == stored.folder:
+                if stored.folder == (stored := self.version(name, number)).folder:
                     raise
 
     def revisions(self) -> dict[str, int]:

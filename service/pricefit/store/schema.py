@@ -1,6 +1,29 @@
 """The catalogue's SQL tables. A change here needs a migration in `migrations/versions`."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, MetaData, String, Table
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    TypeDecorator,
+)
+
+
+class Key(TypeDecorator[str]):
+    """Text that is looked up by what a user sent. PostgreSQL refuses a NUL, which no stored key has."""
+
+    impl, cache_ok = String, True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
 
 metadata = MetaData()
 
@@ -8,7 +31,7 @@ datasets = Table(
     "datasets",
     metadata,
     Column("position", Integer, primary_key=True),
-    Column("id", String, nullable=False, unique=True),
+    Column("id", Key, nullable=False, unique=True),
     Column("idempotency_key", String, unique=True),
     Column("request_digest", String),
     Column("document", JSON, nullable=False),
@@ -18,11 +41,13 @@ jobs = Table(
     "jobs",
     metadata,
     Column("position", Integer, primary_key=True),
-    Column("id", String, nullable=False, unique=True),
+    Column("id", Key, nullable=False, unique=True),
     Column("idempotency_key", String, unique=True),
     Column("request_digest", String),
     Column("status", String, nullable=False, index=True),
     Column("attempt", Integer, nullable=False),
+    Column("submission", Integer, nullable=False, server_default="0"),
+    Column("tries", Integer, nullable=False, server_default="0"),
     Column("request", JSON, nullable=False),
     Column("document", JSON, nullable=False),
 )
@@ -49,7 +74,6 @@ bookmarks = Table(
     "bookmarks",
     metadata,
     Column("job", ForeignKey("jobs.id"), primary_key=True),
-    Column("saves", Integer, nullable=False),
     Column("last_point", Integer, nullable=False),
     Column("content", LargeBinary, nullable=False),
 )
@@ -59,7 +83,7 @@ models = Table(
     "models",
     metadata,
     Column("position", Integer, primary_key=True),
-    Column("name", String, nullable=False, unique=True),
+    Column("name", Key, nullable=False, unique=True),
     Column("live", Integer),
     Column("last_version", Integer, nullable=False),
     Column("revision", Integer, nullable=False),
@@ -74,3 +98,8 @@ versions = Table(
     Column("folder", String, nullable=False, unique=True),
     Column("document", JSON, nullable=False),
 )
+
+pairing = Table("pairing", metadata, Column("id", String, primary_key=True))
+
+RECORDS = [table for table in metadata.sorted_tables if table is not pairing]
+"""What a copy of the catalogue takes, each table after those that it refers to."""

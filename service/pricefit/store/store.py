@@ -1,82 +1,79 @@
-"""One folder that holds everything: the catalogue, the tables and the versions."""
+"""One folder that holds the tables and the versions, and the catalogue too unless PostgreSQL does."""
 
 import fcntl
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 from pricefit.errors import ConflictError
-from pricefit.store.database import Database
+from pricefit.settings import Settings
 from pricefit.store.datasets import DatasetStore
 from pricefit.store.folders import Shelf, sync
 from pricefit.store.jobs import JobStore
 from pricefit.store.models import ModelStore
+from pricefit.store.pairing import is_paired, pair, require_pair
+from pricefit.store.postgresql import PostgreSQL
+from pricefit.store.sqlite import SQLite
+
+ABANDONED_SECONDS = 86_400
+"""Where other machines may be at work, only an unrecorded folder this old is surely a crash's."""
 
 
 class Store:
     """Any process may use one, while the service's first process holds it `opened`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, database_url: str | None = None) -> None:
         self.root = root.absolute()
         self.key_file = self.root / "api_key"
-        self._scratch = self.root / "scratch"
         self.catalogue = self.root / "catalogue.db"
-        self.database = Database(self.catalogue)
+        self.pairing = self.root / "catalogue.id"
+        self.database = PostgreSQL(database_url) if database_url else SQLite(self.catalogue)
         self.datasets = DatasetStore(self.database, Shelf(self.root / "datasets"))
         self.jobs = JobStore(self.database)
         self.models = ModelStore(self.database, Shelf(self.root / "versions"), self.jobs)
+        self._scratch = Shelf(self.root / "scratch")
+        self._shelves = (self.datasets.shelf, self.models.shelf, self._scratch)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.store, settings.database_url.get_secret_value() if settings.database_url else None)
 
     @contextmanager
-    def opened(self) -> Iterator[None]:
-        """Creates or migrates the store, clears what a crash left, and keeps other services out."""
+    def opened(self, *, shared: bool = False) -> Iterator[None]:
+        """Creates or migrates the store, and clears what a crash left. Other services stay out unless all share."""
+        with self.locked(shared=shared):
+            if isinstance(self.database, SQLite):
+                with self._membership(fcntl.LOCK_EX):
+                    self._prepare_file()
+                    self._sweep(before=float("inf"))
+            else:
+                self._prepare_server()
+                self._sweep(before=time.time() - ABANDONED_SECONDS)
+            yield
+
+    @contextmanager
+    def locked(self, *, shared: bool = False) -> Iterator[None]:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (self.root / "lock").open("w") as lock:
+        with (self.root / "lock").open("a+") as lock:  # NFS wants it readable to share, and writable to exclude
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ConflictError(f"Another pricefit is using {self.root}. Stop it, or pass --store.") from None
-            with self._membership(fcntl.LOCK_EX):
-                self._prepare()
             yield
 
     def joined(self) -> AbstractContextManager[None]:
         """Holds off the next start's sweep, which would take this process's work in progress for a crash's."""
         return self._membership(fcntl.LOCK_SH)
 
-    @contextmanager
-    def _membership(self, mode: int) -> Iterator[None]:
-        with (self.root / "members").open("w") as lock:
-            fcntl.flock(lock, mode)
-            yield
-
-    def _prepare(self) -> None:
-        folders = (self.datasets.shelf.root, self.models.shelf.root, self._scratch)
-        is_new = not self.catalogue.exists() or not self.catalogue.stat().st_size
-        if is_new and any(any(folder.glob("*")) for folder in folders):
-            # Sweeping would take all of it for the leavings of a crash.
-            raise ConflictError(
-                f"{self.root} holds files but no {self.catalogue.name}. Restore it, or pass another --store."
-            )
-        self.catalogue.touch(mode=0o600)
-        self.database.migrate()
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        for folder in folders:
-            folder.mkdir(mode=0o700, exist_ok=True)
-        for each in (self.datasets, self.models):
-            each.shelf.keep_only(each.folders())
-
     def scratch(self) -> TemporaryDirectory[str]:
         """A folder for work in progress, on the same disk as its destination."""
-        self._scratch.mkdir(mode=0o700, exist_ok=True)  # a backup that has never been served has none
-        return TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
-
-    def shared_folder(self, name: str) -> Path:
-        """For the service's processes to pass files through. It lasts until the next start."""
-        (folder := self._scratch / name).mkdir(exist_ok=True)
-        return folder
+        self._scratch.root.mkdir(mode=0o700, exist_ok=True)  # a backup that has never been served has none
+        return TemporaryDirectory(dir=self._scratch.root, ignore_cleanup_errors=True)
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free
@@ -84,10 +81,45 @@ class Store:
     def own_key(self) -> str:
         """The API key that the service made for itself: made once, readable by its owner alone."""
         if not self.key_file.exists():
-            draft = self._scratch / self.key_file.name
-            draft.touch(mode=0o600)
-            draft.write_text(secrets.token_urlsafe(32) + "\n")
-            sync(draft)
-            draft.rename(self.key_file)
+            with self.scratch() as scratch, suppress(FileExistsError):  # another replica was first
+                (draft := Path(scratch) / "key").touch(mode=0o600)
+                draft.write_text(secrets.token_urlsafe(32) + "\n")
+                sync(draft)
+                self.key_file.hardlink_to(draft)
             sync(self.root)
         return self.key_file.read_text().strip()
+
+    @contextmanager
+    def _membership(self, mode: int) -> Iterator[None]:
+        with (self.root / "members").open("a+") as lock:
+            fcntl.flock(lock, mode)
+            yield
+
+    def _prepare_file(self) -> None:
+        if self.pairing.exists():
+            raise ConflictError(f"The catalogue of {self.root} is in PostgreSQL. Set PRICEFIT_DATABASE_URL.")
+        if not self.catalogue.exists() or not self.catalogue.stat().st_size:
+            self._require_no_files(f"no {self.catalogue.name}. Restore it, or pass another --store.")
+        self.catalogue.touch(mode=0o600)
+        self.database.migrate()
+
+    def _prepare_server(self) -> None:
+        self.database.migrate()
+        with self.database.writing() as connection:
+            if not is_paired(connection):
+                if self.catalogue.exists():
+                    raise ConflictError(f"{self.root} has a catalogue of its own. Run `pricefit move` first.")
+                self._require_no_files("the database is empty. Name their database, or pass another --store.")
+                pair(connection, self.pairing)
+            require_pair(connection, self.pairing)
+
+    def _require_no_files(self, fault: str) -> None:
+        """Sweeping would take all of them for the leavings of a crash."""
+        if any(any(shelf.root.glob("*")) for shelf in self._shelves):
+            raise ConflictError(f"{self.root} holds files but {fault}")
+
+    def _sweep(self, before: float) -> None:
+        recorded = self.datasets.folders() | self.models.folders()
+        for shelf in self._shelves:
+            shelf.root.mkdir(mode=0o700, exist_ok=True)
+            shelf.sweep(recorded, before)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from pricefit.model.forward import Layer
 from pricefit.model.learned import LearnedDesign
 from pricefit.model.predictor import Predictor
 from pricefit.training.reduction import Gram, Orthogonal, Reducer, is_well_conditioned
-from pricefit.training.shards import in_parallel
+from pricefit.training.shards import Heartbeat
 from pricefit.training.split import Parts, Split
 from pricefit.training.summary import Summary
 from pricefit.training.survey import Shard, Survey
@@ -42,17 +42,17 @@ class Encoded:
 
     def batches(self, parts: Parts) -> Iterator[tuple[Rows, Floats]]:
         """The rows of `parts` and their targets, in the table's order."""
-        for shard in self.survey.shards:
-            yield from self._batches(parts, shard)
+        for share in self._shares:
+            yield from share.batches(parts, self.survey.heartbeat)
 
     def outputs(self, layers: list[Layer], parts: Parts) -> Floats:
         """What `layers` make of the rows of `parts`."""
-        predictor = Predictor(self.survey.fields, self.design, layers)
+        work = partial(_outputs, Predictor(self.survey.fields, self.design, layers), parts)
+        return np.vstack([outputs for share in self.survey.crew.map(work, self._shares) for outputs in share])
 
-        def of_shard(shard: Shard) -> list[Floats]:
-            return [predictor.outputs(rows) for rows, _ in self._batches(parts, shard)]
-
-        return np.vstack([outputs for shard in in_parallel(of_shard, self.survey.shards) for outputs in shard])
+    @cached_property
+    def _shares(self) -> list["_Share"]:
+        return [_Share(each, self.target[each.place], self.split.parts[each.place]) for each in self.survey.shards]
 
     @cached_property
     def _summaries(self) -> list[Summary]:
@@ -65,24 +65,38 @@ class Encoded:
         return self._reduce(Orthogonal)
 
     def _reduce(self, method: type[Reducer]) -> list[Summary]:
-        def of_shard(shard: Shard) -> list[Reducer]:
-            reducers = [method(self.design) for _ in self.split.everything]
-            for rows, span in self.survey.spans(shard):
-                for part, reducer in enumerate(reducers):
-                    for chosen in _chosen(rows, self.target[span], self.split.parts[span] == part):
-                        reducer.add(*chosen)
-            return reducers
-
         totals: dict[int, Summary] = {}
-        for reducers in in_parallel(of_shard, self.survey.shards):
-            for part, reducer in enumerate(reducers):
-                if reducer.count:
-                    totals[part] = Summary.merged([*([totals[part]] if part in totals else []), reducer.summary()])
+        for summaries in self.survey.crew.map(partial(_summaries, method, self.design), self._shares):
+            for part, summary in summaries.items():
+                totals[part] = Summary.merged([totals[part], summary]) if part in totals else summary
         return [totals[part] for part in self.split.everything]
 
-    def _batches(self, parts: Parts, shard: Shard) -> Iterator[tuple[Rows, Floats]]:
-        for rows, span in self.survey.spans(shard):
-            yield from _chosen(rows, self.target[span], self.split.rows_in(parts, span))
+
+@dataclass(frozen=True)
+class _Share:
+    """A shard, with the target and the part of each of its kept rows."""
+
+    shard: Shard
+    target: Floats
+    parts: Integers
+
+    def batches(self, parts: Parts, heartbeat: Heartbeat) -> Iterator[tuple[Rows, Floats]]:
+        is_wanted = np.isin(self.parts, parts)
+        for rows, span in self.shard.batches(heartbeat):
+            yield from _chosen(rows, self.target[span], is_wanted[span])
+
+
+def _summaries(method: type[Reducer], design: Design, share: _Share, heartbeat: Heartbeat) -> dict[int, Summary]:
+    reducers = {part: method(design) for part in np.flatnonzero(np.bincount(share.parts)).tolist()}
+    for rows, span in share.shard.batches(heartbeat):
+        for part, reducer in reducers.items():
+            for chosen in _chosen(rows, share.target[span], share.parts[span] == part):
+                reducer.add(*chosen)
+    return {part: reducer.summary() for part, reducer in reducers.items()}
+
+
+def _outputs(predictor: Predictor, parts: Parts, share: _Share, heartbeat: Heartbeat) -> list[Floats]:
+    return [predictor.outputs(rows) for rows, _ in share.batches(parts, heartbeat)]
 
 
 def _chosen(rows: Rows, target: Floats, wanted: Flags) -> Iterator[tuple[Rows, Floats]]:

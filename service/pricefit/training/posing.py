@@ -12,6 +12,7 @@ from pricefit.training.coefficients import weight_names
 from pricefit.training.encoded import Encoded
 from pricefit.training.problem import Problem, may_whiten
 from pricefit.training.progress import Progress
+from pricefit.training.shards import Crew, Helpers
 from pricefit.training.slots import lay_out
 from pricefit.training.split import Split, split, unsplit
 from pricefit.training.survey import Survey, survey
@@ -20,8 +21,8 @@ from pricefit.training.task import Task
 REPRESENTATIVE = 0.25
 
 
-def pose(table: Table, options: JobOptions, progress: Progress) -> Task:
-    surveyed = survey(table, options, progress.heartbeat)
+def pose(table: Table, options: JobOptions, progress: Progress, helpers: Helpers | None = None) -> Task:
+    surveyed = survey(table, options, Crew(progress.heartbeat, helpers))
     task = _learned(surveyed, options, progress) if options.kind == "auto" else _plain(surveyed, options, progress)
     loss_name = "cross_entropy" if surveyed.fields.classes else "mse_log" if task.link.log else "mse"
     progress.note(options=task.served.options, loss_name=loss_name)

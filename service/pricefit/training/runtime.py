@@ -7,14 +7,20 @@ import tensorflow as tf
 from pricefit.errors import InvalidError
 
 
-def configure(cpu_devices: int) -> None:
-    """Must run before any tensor exists."""
+def physical_gpus() -> list[tf.config.PhysicalDevice]:
+    return list(tf.config.list_physical_devices("GPU"))
+
+
+def configure(cpu_devices: int, own_gpus: slice = slice(None)) -> int:
+    """Must run before any tensor exists. Returns the number of GPUs that this process has to itself."""
     tf.get_logger().setLevel("ERROR")  # a new shape is traced anew by design
     tf.config.experimental.enable_tensor_float_32_execution(False)
-    for gpu in tf.config.list_physical_devices("GPU"):
+    tf.config.set_visible_devices(gpus := physical_gpus()[own_gpus], "GPU")
+    for gpu in gpus:
         tf.config.experimental.set_memory_growth(gpu, True)
     cpu = tf.config.list_physical_devices("CPU")[0]
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * cpu_devices)
+    return len(gpus)
 
 
 def choose_device(wish: str) -> str:

@@ -40,8 +40,8 @@ class Split:
     def without(self, part: int) -> Parts:
         return tuple(other for other in self.everything if other != part)
 
-    def rows_in(self, parts: Parts, span: slice = slice(None)) -> Flags:
-        return np.isin(self.everything, parts)[self.parts[span]]
+    def rows_in(self, parts: Parts) -> Flags:
+        return np.isin(self.everything, parts)[self.parts]
 
     def against(self, part: int) -> "Split":
         """That part, held out from all the others as one."""
@@ -89,7 +89,7 @@ def sample_of(survey: Survey, among: Flags | None, size: int) -> tuple[Rows, Int
     places = places[np.unique(scramble(survey.fingerprints[places], seed=-1), return_index=True)[1][:size]]
     wanted = np.zeros(len(survey.target), bool)
     wanted[places] = True
-    pieces = [rows.take(np.flatnonzero(wanted[span])) for shard in survey.shards for rows, span in survey.spans(shard)]
+    pieces = [rows.take(np.flatnonzero(wanted[span])) for rows, span in survey.batches()]
     return Rows.stacked(pieces).take(np.argsort(np.argsort(places))), places
 
 

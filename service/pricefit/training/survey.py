@@ -1,9 +1,9 @@
 """A first look at the table: each field's range and levels, and each row's target and fingerprint."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -14,23 +14,37 @@ from pricefit.model.sales import Batch, Fingerprints, Sales
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.cells import Reading
 from pricefit.tables.table import Table
-from pricefit.training.shards import in_parallel, shards_of
+from pricefit.training.shards import Crew, Heartbeat, shards_of
 
 SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
 class Shard:
+    """A range of the table's rows, which any trainer can read."""
+
+    sales: Sales
     span: range
-    """Rows of the table."""
-    first: int
-    """How many rows with a target come before it."""
+    kept: Flags
+    """For each of its rows that has a target."""
+    place: slice
+    """Of its kept rows, in the survey's `target`."""
+
+    def batches(self, heartbeat: Heartbeat) -> Iterator[tuple[Rows, slice]]:
+        """Each batch's kept rows, and their place among the shard's."""
+        seen = start = 0
+        for batch in self.sales.batches(self.span):
+            heartbeat()
+            kept = self.kept[seen : (seen := seen + len(batch.rows))]
+            rows = batch.rows if kept.all() else batch.rows.take(np.flatnonzero(kept))
+            yield rows, slice(start, start := start + len(rows))
 
 
 @dataclass(frozen=True)
 class Survey:
     sales: Sales
-    shards: list[Shard]
+    sizes: dict[range, int]
+    """How many rows have a target, in each shard's span."""
     sample: Batch
     """Up to about SAMPLE rows, from all over the table."""
     all_targets: Floats
@@ -38,8 +52,7 @@ class Survey:
     all_fingerprints: Fingerprints
     kept: Flags
     """Which of those rows are fitted and measured. All else speaks of these alone."""
-    heartbeat: Callable[[], None]
-    """Called between batches, from any thread, so that a long pass can be cancelled."""
+    crew: Crew
 
     @property
     def fields(self) -> Fields:
@@ -59,19 +72,29 @@ class Survey:
             self, kept=kept, sales=Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
         )
 
-    def spans(self, shard: Shard) -> Iterator[tuple[Rows, slice]]:
+    @cached_property
+    def shards(self) -> list[Shard]:
+        kept = np.split(self.kept, np.cumsum([*self.sizes.values()])[:-1])
+        places = pairwise(accumulate((int(np.count_nonzero(each)) for each in kept), initial=0))
+        return [
+            Shard(self.sales, span, own, slice(*place))
+            for span, own, place in zip(self.sizes, kept, places, strict=True)
+        ]
+
+    def batches(self) -> Iterator[tuple[Rows, slice]]:
         """Each batch's kept rows, and their place in `target`."""
-        seen, start = shard.first, int(np.count_nonzero(self.kept[: shard.first]))
-        for batch in self.sales.batches(shard.span):
-            self.heartbeat()
-            kept = self.kept[seen : (seen := seen + len(batch.rows))]
-            rows = batch.rows if kept.all() else batch.rows.take(np.flatnonzero(kept))
-            yield rows, slice(start, start := start + len(rows))
+        start = 0
+        for shard in self.shards:
+            for rows, _ in shard.batches(self.crew.heartbeat):
+                yield rows, slice(start, start := start + len(rows))
+
+    def heartbeat(self) -> None:
+        self.crew.heartbeat()
 
 
-def survey(table: Table, options: JobOptions, heartbeat: Callable[[], None]) -> Survey:
+def survey(table: Table, options: JobOptions, crew: Crew) -> Survey:
     draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
-    tallies = list(in_parallel(partial(_Tally, draft), spans))
+    tallies = list(crew.map(partial(_Tally, draft), spans))
     target = np.concatenate([each for tally in tallies for each in tally.targets])
     samples = [each for tally in tallies for each in tally.samples]
     sample = Batch(Rows.stacked([each.rows for each in samples]), np.concatenate([each.target for each in samples]))
@@ -84,9 +107,8 @@ def survey(table: Table, options: JobOptions, heartbeat: Callable[[], None]) -> 
         raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
     fields = Fields(features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused)
     fingerprints = np.concatenate([each for tally in tallies for each in tally.fingerprints])
-    sizes = [sum(map(len, tally.targets)) for tally in tallies]
-    shards = [Shard(span, first) for span, first in zip(spans, accumulate(sizes, initial=0), strict=False)]
-    return Survey(Sales(table, fields), shards, sample, target, fingerprints, np.ones(len(target), bool), heartbeat)
+    sizes = {span: sum(map(len, tally.targets)) for span, tally in zip(spans, tallies, strict=True)}
+    return Survey(Sales(table, fields), sizes, sample, target, fingerprints, np.ones(len(target), bool), crew)
 
 
 def _draft_fields(table: Table, options: JobOptions) -> Fields:
@@ -120,12 +142,13 @@ def _changed(field: Field, **changes: object) -> Field:
 class _Tally:
     """One shard's targets and fingerprints, its fields' extremes and counts, and a sample of its rows."""
 
-    def __init__(self, sales: Sales, span: range) -> None:
+    def __init__(self, sales: Sales, span: range, heartbeat: Heartbeat) -> None:
         width, stride = len(sales.fields.numeric), sales.table.rows // SAMPLE + 1
         self.low, self.high, self.gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, int)
         self.counts = [np.zeros(len(field.levels) + 1, int) for field in sales.fields.categorical]
         self.targets, self.fingerprints, self.samples = [], [], []
         for batch in sales.batches(span):
+            heartbeat()
             self._count(batch.rows)
             self.targets.append(batch.target)
             self.fingerprints.append(sales.fingerprints(batch))

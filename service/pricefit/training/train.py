@@ -21,6 +21,7 @@ from pricefit.training.leaks import leaks
 from pricefit.training.posing import pose
 from pricefit.training.progress import Progress
 from pricefit.training.runtime import choose_device
+from pricefit.training.shards import Helpers
 from pricefit.training.task import Fit, Task
 
 
@@ -32,13 +33,14 @@ class Assignment:
     options: JobOptions
     destination: SavedVersion
     continued: SavedVersion | None = None
+    helpers: Helpers | None = None
 
 
 def train(assignment: Assignment, progress: Progress) -> Findings:
     options = assignment.options
     # A diverging run overflows, and is diagnosed from its loss.
     with tf.device(choose_device(options.device)), np.errstate(over="ignore", invalid="ignore"):
-        task = pose(assignment.table, options, progress)
+        task = pose(assignment.table, options, progress, assignment.helpers)
         if options.optimizer == "direct":
             fit = fit_directly(task)
         else:
@@ -78,6 +80,7 @@ def _resumption(continued: SavedVersion | None) -> checkpoint.Resumption | None:
 
 def _save(saved: SavedVersion, predictor: Predictor, fit: Fit, memory: Memory) -> None:
     """What is served is what TensorFlow reads back from the checkpoint, not what was in memory."""
+    saved.folder.mkdir(parents=True)
     checkpoint.save(saved.checkpoint, arrays_of(predictor), fit.snapshots)
     restored = checkpoint.served(checkpoint.restore(saved.checkpoint))
     saved.write(Manifest(fields=predictor.fields, link=predictor.link), restored, memory)

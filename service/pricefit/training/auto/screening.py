@@ -47,7 +47,7 @@ def real_prices(survey: Survey) -> Flags:
     is_lone = pilot.design.is_slot & (pilot.means * len(rows) < 1.5)
     pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_lone, 0, pilot.weights)))
     limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
-    everywhere = np.concatenate([pilot.predict(rows) for shard in survey.shards for rows, _ in survey.spans(shard)])
+    everywhere = np.concatenate([pilot.predict(rows) for rows, _ in survey.batches()])
     kept: Flags = positive & (np.abs(np.log(np.where(positive, prices, 1)) - everywhere) < limit)
     return kept
 

@@ -1,0 +1,74 @@
+"""Which trainers can take a job. Dask matches the two by resources, which one offers and the other demands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pricefit.errors import InvalidError
+from pricefit.schemas.jobs import JobOptions
+
+Resources = Mapping[str, float]
+
+TRAINER: Resources = {"pricefit": 1}
+"""A scheduler may have other workers too."""
+
+
+@dataclass(frozen=True)
+class Devices:
+    """A trainer's."""
+
+    gpus: int
+    cpus: int
+
+    @property
+    def offer(self) -> dict[str, float]:
+        """With a resource for each value of the option `device`."""
+        return {
+            **TRAINER,
+            "pricefit-gpu": self.gpus,
+            "pricefit-cpu": self.cpus,
+            "pricefit-auto": self.gpus or self.cpus,
+        }
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A job's."""
+
+    device: str
+    count: int
+
+    @classmethod
+    def of(cls, options: JobOptions) -> "Demand":
+        return cls(options.device, options.replicas)
+
+    @property
+    def resources(self) -> dict[str, float]:
+        return {f"pricefit-{self.device}": self.count}
+
+    def is_met_by(self, offer: Resources) -> bool:
+        return self._found_in(offer) >= self.count
+
+    def refusal(self, offers: Sequence[Resources]) -> InvalidError:
+        most = max(map(self._found_in, offers))
+        if not most:
+            return InvalidError(
+                'No trainer has a GPU that TensorFlow sees. Install the "gpu" extra and NVIDIA\'s driver, '
+                'or set device to "auto".',
+                "no_gpu",
+            )
+        return InvalidError(
+            f"replicas is {self.count:,}, but no trainer has more than {most:,} such devices. Ask for fewer. "
+            "A machine's GPUs are shared out among its PRICEFIT_TRAINERS, and PRICEFIT_CPU_DEVICES splits a CPU.",
+            "too_few_devices",
+        )
+
+    def _found_in(self, offer: Resources) -> int:
+        return int(offer.get(f"pricefit-{self.device}", 0))
+
+
+def offers_in(workers: Mapping[str, Mapping[str, Resources]]) -> dict[str, Resources]:
+    """Of the trainers among Dask's workers, by address. Those with the fewest GPUs come first."""
+    offers = {
+        address: each["resources"] for address, each in workers.items() if TRAINER.keys() <= each["resources"].keys()
+    }
+    return dict(sorted(offers.items(), key=lambda pair: pair[1]["pricefit-gpu"]))

@@ -1,0 +1,66 @@
+"""Offers parts of a job's pass over its table to the other trainers, as Dask tasks."""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from distributed import Future, get_client, get_worker
+
+from pricefit.jobs.routing import TRAINER, offers_in
+from pricefit.logs import fields
+from pricefit.store.folders import new_id
+
+log = logging.getLogger(__name__)
+
+FETCH_SECONDS = 10
+
+
+class OtherTrainers:
+    """Implements `training.shards.Helpers`, from within a job's task.
+
+    The job keeps its place on its own trainer and never waits for a part, so a helper that is busy, slow or dead
+    holds up nothing.
+    """
+
+    def __init__(self, job: str) -> None:
+        self.job = job
+
+    def count(self) -> int:
+        return len(self._addresses())
+
+    @contextmanager
+    def offered(self, parts: Sequence[Callable[[], Any]]) -> Iterator[Callable[[int], Any]]:
+        addresses, name, taken = self._addresses(), f"part-{new_id()}", []
+        tasks: dict[int, Future[bytes]] = {
+            # As bytes, so that the scheduler does not unpickle them. The job begins at the other end.
+            place: get_client().submit(
+                _do, pickle.dumps(part), key=(name, place), workers=addresses, resources=TRAINER, priority=place
+            )
+            for place, part in reversed([*enumerate(parts)])
+            if addresses and place
+        }
+
+        def take(place: int) -> Any:
+            task = tasks.pop(place, None)  # Dask drops a task once nobody holds its future
+            if task and task.status == "finished":
+                with suppress(Exception):  # its trainer has just died
+                    result = pickle.loads(task.result(FETCH_SECONDS))
+                    taken.append(place)
+                    return result
+            return None
+
+        try:
+            yield take
+            log.info("A pass was shared out", extra=fields(job=self.job, parts=len(parts), by_others=len(taken)))
+        finally:
+            tasks.clear()
+
+    def _addresses(self) -> list[str]:
+        others = offers_in(get_client().scheduler_info().get("workers", {}))
+        return [address for address in others if address != get_worker().address]
+
+
+def _do(part: bytes) -> bytes:
+    return pickle.dumps(pickle.loads(part)())

@@ -1,0 +1,92 @@
+"""A trainer's process: a Dask worker that has already imported TensorFlow."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+from types import ModuleType
+from typing import NoReturn
+
+from dask.system import CPU_COUNT
+
+from pricefit import logs
+from pricefit.jobs.routing import Devices
+from pricefit.jobs.supervisor import Scheduler
+from pricefit.processes import private_memory
+from pricefit.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_settings: Settings
+_memory_at_start: int
+
+
+def work(settings: Settings, scheduler: Scheduler, number: int) -> NoReturn:
+    """`number` counts this machine's trainers, from 0."""
+    global _settings, _memory_at_start
+    threads = str(max(1, CPU_COUNT // settings.trainers))
+    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads)
+    # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "14"
+    gpus = runtime().configure(settings.cpu_devices, slice(number, None, settings.trainers))
+    import pricefit.jobs.trainer  # noqa: F401
+
+    logs.configure(settings.log_level)
+    _settings, _memory_at_start = settings, private_memory()
+    asyncio.run(_serve(scheduler, Devices(gpus, settings.cpu_devices)))
+
+
+def runtime() -> ModuleType:
+    """TensorFlow announces oneDNN before it reads its log level. Turning oneDNN off would slow a network by half."""
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    original = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        from pricefit.training import runtime
+
+        runtime.physical_gpus()
+        return runtime
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+
+
+async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:
+    """Waits for the scheduler as long as it takes. Once that is lost, so is this worker's place in the cluster."""
+    from distributed import Status, Worker
+    from distributed.comm.addressing import get_address_host
+    from distributed.utils import get_ip
+
+    from pricefit.jobs.cluster import hush
+
+    hush()
+    worker = Worker(
+        scheduler.address,
+        security=scheduler.credentials,
+        host=get_ip(get_address_host(scheduler.address)),  # the interface that faces the scheduler, and no other
+        nthreads=1,
+        memory_limit=0,
+        resources=devices.offer,
+        dashboard_address="127.0.0.1:0",
+    )
+    try:
+        await worker
+        log.info("A trainer is ready", extra=logs.fields(pid=os.getpid(), gpus=devices.gpus))
+        while worker.status == Status.running:
+            await asyncio.sleep(0.1)
+    except Exception:
+        log.exception("A trainer could not join the scheduler")
+    finally:
+        os._exit(0)  # closing would wait for the job, which another task is about to take over
+
+
+def run_job(job: str, submission: int) -> None:
+    """The task. Dask sends it by name, so the process that submits it never imports the trainer."""
+    from pricefit.jobs import trainer
+
+    trainer.run_job(job, submission, _settings)
+    # TensorFlow never frees what it has compiled.
+    if (growth := private_memory() - _memory_at_start) > _settings.max_trainer_growth_bytes:
+        log.info("Replacing a trainer that has grown", extra=logs.fields(bytes=growth))
+        os._exit(0)

@@ -1,0 +1,37 @@
+"""Moves a store's catalogue from its file into PostgreSQL. The tables and versions stay where they are."""
+
+from sqlalchemy import Connection, func, select
+
+from pricefit.errors import ConflictError, NotFoundError, PricefitError
+from pricefit.store.database import copy_records
+from pricefit.store.folders import sync
+from pricefit.store.pairing import is_paired, pair
+from pricefit.store.schema import RECORDS
+from pricefit.store.sqlite import SQLite
+from pricefit.store.store import Store
+
+
+def move(store: Store) -> dict[str, int]:
+    """All the records arrive or none, and the file is kept under another name. Returns each table's count."""
+    if isinstance(store.database, SQLite):
+        raise PricefitError("Set PRICEFIT_DATABASE_URL to the empty PostgreSQL database to move to.")
+    if not store.catalogue.exists():
+        raise NotFoundError(f"{store.root} has no {store.catalogue.name} to move. Pass --store.")
+    file = SQLite(store.catalogue)
+    with store.locked():
+        for database in (store.database, file):
+            database.migrate()
+        with store.database.plain_errors(), store.database.writing(slow=True) as destination, file.writing() as source:
+            if is_paired(destination):
+                raise ConflictError("The database already holds a store's catalogue. Name an empty one.")
+            copy_records(source, destination)
+            counts = _counts(destination)
+            pair(destination, store.pairing)
+        file.engine.dispose()  # the last connection to close folds the write-ahead log into the file
+        store.catalogue.rename(store.catalogue.with_suffix(".db.before-move"))
+        sync(store.root)
+    return counts
+
+
+def _counts(connection: Connection) -> dict[str, int]:
+    return {table.name: connection.execute(select(func.count()).select_from(table)).scalar_one() for table in RECORDS}

@@ -1,0 +1,66 @@
+"""The catalogue in PostgreSQL, shared by any number of machines."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, Engine, exc, func, make_url, select
+
+from pricefit.errors import PricefitError, UnavailableError
+from pricefit.store.database import Database, engine_for
+
+WRITERS_LOCK = int.from_bytes(b"pricefit")
+LONGEST_PAUSE = "30s"
+"""The server ends a writer that has been silent for this long, so that a lost machine cannot keep the lock."""
+NETWORK_LIMITS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "20000",
+}
+"""Unless the URL says otherwise. Without them, a server that has vanished is waited on for many minutes."""
+
+
+class PostgreSQL(Database):
+    def __init__(self, address: str) -> None:
+        try:
+            url = make_url(address).set(drivername="postgresql+psycopg")
+            url = url.update_query_dict({name: NETWORK_LIMITS[name] for name in NETWORK_LIMITS.keys() - url.query})
+            # A writer must see what was committed while it waited for the lock, whatever the server's default.
+            self.engine = engine_for(url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=5)
+        except (exc.ArgumentError, ValueError):
+            raise PricefitError("PRICEFIT_DATABASE_URL must be like postgresql://user:password@host/name.") from None
+        except ImportError:
+            raise PricefitError(
+                'PRICEFIT_DATABASE_URL needs pricefit to be installed with its "postgres" extra.'
+            ) from None
+        self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with _transaction(self._snapshots) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self, *, slow: bool = False) -> Iterator[Connection]:
+        limit = func.set_config("idle_in_transaction_session_timeout", "0" if slow else LONGEST_PAUSE, True)
+        with _transaction(self.engine) as connection:
+            connection.execute(select(limit, func.pg_advisory_xact_lock(WRITERS_LOCK)))
+            yield connection
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (UnavailableError, exc.DBAPIError) as fault:
+            reason = str(fault.__cause__).splitlines()[0]
+            raise UnavailableError(f"The database at PRICEFIT_DATABASE_URL cannot be used: {reason}") from fault
+
+
+@contextmanager
+def _transaction(engine: Engine) -> Iterator[Connection]:
+    try:
+        with engine.begin() as connection:
+            yield connection
+    except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as fault:
+        message = "The catalogue's database is not answering. Loaded models go on predicting. Try again soon."
+        raise UnavailableError(message) from getattr(fault, "orig", fault)
