@@ -99,7 +99,8 @@ def _method(options: JobOptions, kind: Kind, rows: int) -> dict[str, object]:
 def _descent_options(options: JobOptions) -> list[str]:
     """Those given that only descent has a use for."""
     names = ("learning_rate", "epochs", "batch_size", "initial_weights", "patience", "continue_from")
-    return [name for name in names if getattr(options, name) is not None] + ["restarts"] * (options.restarts > 1)
+    several = [name for name in ("restarts", "replicas") if getattr(options, name) > 1]
+    return [name for name in names if getattr(options, name) is not None] + several
 
 
 def _contradictions(asked: JobOptions, planned: JobOptions, settings: Settings) -> list[tuple[bool, str]]:

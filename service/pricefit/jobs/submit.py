@@ -13,7 +13,17 @@ from pricefit.store.retries import Receipt
 from pricefit.store.store import Store
 from pricefit.tables.table import Table
 
-MAY_CHANGE = {"dataset", "model", "continue_from", "epochs", "report_every", "patience", "device", "promote"}
+MAY_CHANGE = {
+    "dataset",
+    "model",
+    "continue_from",
+    "epochs",
+    "report_every",
+    "patience",
+    "device",
+    "replicas",
+    "promote",
+}
 """The options in which a continued run may differ from the one that it continues."""
 
 

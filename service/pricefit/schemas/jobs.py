@@ -84,6 +84,7 @@ class JobOptions(Request):
     report_every: Count | None = Field(None, description="Epochs between history points.")
     seed: int = Field(0, ge=0, lt=2**63)
     device: Literal["auto", "cpu", "gpu"] = "auto"
+    replicas: Count = Field(1, description="Devices of one trainer that train in step, each on its share of a batch.")
     promote: bool | Literal["auto"] = Field("auto", description="Whether the new version goes live.")
 
     @property

@@ -72,6 +72,15 @@ def batch_at(data: Data, order: Order, size: int, step: tf.Tensor) -> Batch:
     return Batch(tf.gather(data.x, rows), tf.gather(data.y, rows), _shares(places < data.size, data.x.dtype))
 
 
+def part_of(batch: Batch, number: int, parts: int) -> Batch:
+    """One of `parts` runs of the batch's rows, as even as can be. It may be empty, or all padding.
+
+    Each row keeps its share of the whole batch, so the parts' losses and gradients add up to the batch's.
+    """
+    start, end = (batch.x.shape[0] * edge // parts for edge in (number, number + 1))
+    return Batch._make(each[start:end] for each in batch)
+
+
 def _run_length(rows: int) -> int:
     """In a table too large for the cache, single rows from all over it take a fifth of a network's step to fetch."""
     return 8 if rows > 20_000 else 1

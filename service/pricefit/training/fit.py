@@ -15,7 +15,6 @@ from pricefit.training.course import Course, Slice
 from pricefit.training.descent import Descent, Ending, Watcher
 from pricefit.training.diagnosis import Diagnosis, divergence
 from pricefit.training.run import Run
-from pricefit.training.runtime import devices_of
 from pricefit.training.starts import default_rate, first_weights
 from pricefit.training.task import Fit, Task
 
@@ -78,7 +77,7 @@ class _Fitting:
     def _descend(self, resumed: Course | None, watch: Watcher) -> Ending:
         if not resumed:
             self._start_runs()
-        self.task.progress.note(devices=devices_of(self.served.variables))
+        self.task.progress.note(devices=self.served.devices)
         descent = Descent(self.runs, None if self.task.served.is_network else self.diagnosis.distance)
         course = resumed or descent.set_out()
         if not resumed:

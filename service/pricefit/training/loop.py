@@ -42,6 +42,27 @@ class Stretch(NamedTuple):
     steps: tf.Tensor
     evaluate: tf.Tensor
 
+    def go(self, step: Callable[[tf.Tensor], None], evaluation: Callable[[], tf.Tensor], blank: tf.Tensor) -> tf.Tensor:
+        """`step` is given the steps done. Returns (MAX_ROUNDS, evaluation), with the first `rounds` rows filled."""
+
+        def take_step(done: tf.Tensor) -> tuple[tf.Tensor]:
+            step(done)
+            return (done + 1,)
+
+        def go_round(index: tf.Tensor, trace: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            start = self.start + index * self.steps
+            tf.while_loop(lambda done: done < start + self.steps, take_step, (start,), parallel_iterations=1)
+            values = tf.cond(self.evaluate, evaluation, lambda: blank)
+            return index + 1, tf.tensor_scatter_nd_update(trace, [[index]], [values])
+
+        first = (tf.constant(0, tf.int64), tf.zeros([MAX_ROUNDS, blank.shape[0]], blank.dtype))
+        return tf.while_loop(lambda index, _: index < self.rounds, go_round, first, parallel_iterations=1)[1]
+
+
+def blank_evaluation(measures: Sequence[Data]) -> tf.Tensor:
+    """Zeros in the shape of `Loop.evaluation`."""
+    return tf.zeros(len(measures) + TRACED_WEIGHTS, measures[0].x.dtype)
+
 
 def squared_error(outputs: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     return tf.square(outputs - y)[:, 0]
@@ -92,9 +113,13 @@ class Loop:
         return loss, tape.gradient(loss, layers)
 
     def step(self, state: State, batch: Batch, knobs: Knobs, number: tf.Tensor) -> None:
-        """One update of every weight. Penalties fall on kernels alone."""
+        """One update of every weight, down the batch's gradient."""
+        self.descend(state, self.slope(state.layers, batch)[1], knobs, number)
+
+    def descend(self, state: State, slopes: list[Layer], knobs: Knobs, number: tf.Tensor) -> None:
+        """`slopes` is the gradient of the loss alone. Penalties are added here, and fall only on kernels."""
         slots = iter(state.slots)
-        for layer, slope, l2 in zip(state.layers, self.slope(state.layers, batch)[1], knobs.l2, strict=True):
+        for layer, slope, l2 in zip(state.layers, slopes, knobs.l2, strict=True):
             move = Move(slope.kernel + 2 * l2 * layer.kernel, knobs.rate, knobs.l1, number)
             update = self._update_in_orthant if self.lasso and not self.optimizer.shrinks else self._update
             update(move, layer.kernel, next(slots))
@@ -111,22 +136,15 @@ class Loop:
     def run(
         self, state: State, data: Data, order: Order, measures: list[Data], knobs: Knobs, stretch: Stretch
     ) -> tf.Tensor:
-        """Returns (MAX_ROUNDS, evaluation), of which the first `stretch.rounds` rows are filled."""
-        blank = tf.zeros(len(measures) + TRACED_WEIGHTS, data.x.dtype)
+        return stretch.go(
+            lambda done: self.step(state, self.batch(data, order, done), knobs, done + 1),
+            lambda: self.evaluation(state.layers, measures),
+            blank_evaluation(measures),
+        )
 
-        def take_step(done: tf.Tensor) -> tuple[tf.Tensor]:
-            batch = batch_at(data, order, self.batch_size, done) if self.batch_size else whole(data)
-            self.step(state, batch, knobs, done + 1)
-            return (done + 1,)
-
-        def go_round(index: tf.Tensor, trace: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            start = stretch.start + index * stretch.steps
-            tf.while_loop(lambda done: done < start + stretch.steps, take_step, (start,))
-            values = tf.cond(stretch.evaluate, lambda: self.evaluation(state.layers, measures), lambda: blank)
-            return index + 1, tf.tensor_scatter_nd_update(trace, [[index]], [values])
-
-        first = (tf.constant(0, tf.int64), tf.zeros([MAX_ROUNDS, blank.shape[0]], blank.dtype))
-        return tf.while_loop(lambda index, _: index < stretch.rounds, go_round, first)[1]
+    def batch(self, data: Data, order: Order, done: tf.Tensor) -> Batch:
+        """The rows of the step that follows `done` steps."""
+        return batch_at(data, order, self.batch_size, done) if self.batch_size else whole(data)
 
     def _update(self, move: Move, weights: tf.Variable, slots: list[tf.Variable]) -> None:
         self.optimizer.apply(move, *(variable.handle for variable in (weights, *slots)))

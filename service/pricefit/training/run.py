@@ -1,4 +1,4 @@
-"""One set of weights under descent, on the device."""
+"""One set of weights under descent, on its devices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,15 @@ import tensorflow as tf
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.training.batches import Data, in_order, on_device
-from pricefit.training.loop import Knobs, Loop, State, Stretch, compiled, cross_entropy, squared_error
+from pricefit.training.loop import Knobs, Loop, State, Stretch, cross_entropy, squared_error
 from pricefit.training.optimizers import OPTIMIZERS
 from pricefit.training.problem import Problem
+from pricefit.training.replicas import replicas_for
+from pricefit.training.runtime import devices_of
 from pricefit.training.split import Parts
 
-WORK_PER_CALL, STEPS_PER_CALL = 2e9, 500_000
-"""Bounds on a call's multiplications and steps, which keep it to a fraction of a second."""
+WORK_PER_CALL = 2e9
+"""A bound on a call's multiplications, which keeps it to a fraction of a second."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Run:
     """Steps on its problem's rows, and is evaluated on each of `measured`."""
 
     def __init__(self, problem: Problem, measured: Sequence[Parts]) -> None:
-        self.problem, self.loop = problem, loop_for(problem)
+        self.problem, self.loop, self.replicas = problem, loop_for(problem), replicas_for(problem.options)
         options, scaling = problem.options, problem.scaling
         if problem.is_reduced:
             # Whitening mixes the columns, so their penalties are no longer one to a weight: they go in as rows.
@@ -46,7 +48,8 @@ class Run:
         else:
             examples = problem.rows(problem.parts, scaling)
         self.longest_row = float(np.einsum("nd,nd->n", examples.x, examples.x).max())
-        self._data, self._order = in_order(examples, options.shuffle and bool(options.batch_size), options.seed)
+        is_shuffled = options.shuffle and bool(options.batch_size)
+        self._data, self._order = self.replicas.constants(in_order(examples, is_shuffled, options.seed))
         self._steps_per_epoch = -(-examples.count // (self.loop.batch_size or examples.count))
         self._measures = [self._measure(parts) for parts in measured]
         self.measured_rows = [problem.encoded.split.count(parts) for parts in measured]
@@ -56,9 +59,9 @@ class Run:
         """Begins afresh from `layers`, which are in the problem's scaled coordinates."""
         dtype, width = self._data.x.dtype, self._data.x.shape[1]
         padded = [Layer(lengthened(layers[0].kernel, width), layers[0].bias), *layers[1:]]
-        weights = tf.nest.map_structure(lambda array: tf.Variable(array, dtype=dtype), padded)
+        weights = tf.nest.map_structure(lambda array: self.replicas.variable(array, dtype), padded)
         slots = [
-            [tf.Variable(np.full(variable.shape, value), dtype=dtype) for value in self.loop.optimizer.slots]
+            [self.replicas.variable(np.full(variable.shape, value), dtype) for value in self.loop.optimizer.slots]
             for variable in tf.nest.flatten(weights)
         ]
         self._state, self.steps = State(weights, slots), 0
@@ -67,11 +70,17 @@ class Run:
         l2 = [lengthened(ridge[:, None], width), *[options.l2 or 0] * (len(layers) - 1)]
         knobs = Knobs(rate, options.l1, l2, float(options.intercept))
         with np.errstate(over="ignore"):
-            self._knobs = tf.nest.map_structure(lambda value: tf.constant(np.float64(value), dtype), knobs)
+            knobs = tf.nest.map_structure(lambda value: tf.constant(np.float64(value), dtype), knobs)
+        self._knobs = self.replicas.constants(knobs)
 
     @property
     def variables(self) -> list[tf.Variable]:
         return list(tf.nest.flatten(self._state))
+
+    @property
+    def devices(self) -> list[str]:
+        """Where the weights are."""
+        return devices_of(tf.nest.flatten(self.replicas.copies(self._state)))
 
     @property
     def work_per_epoch(self) -> float:
@@ -79,7 +88,8 @@ class Run:
 
     def advance(self, epochs: int, rounds: int = 1) -> Floats:
         """Goes `rounds` times `epochs` epochs. Returns each round's `Loop.evaluation`, losses unscaled."""
-        steps, most = epochs * self._steps_per_epoch, min(STEPS_PER_CALL, WORK_PER_CALL / self._work_per_step)
+        steps = epochs * self._steps_per_epoch
+        most = min(self.replicas.steps_per_call, WORK_PER_CALL / self._work_per_step)
         while rounds == 1 and steps > (piece := max(1, int(most))):
             self._call(1, piece, evaluate=False)
             self.problem.encoded.survey.heartbeat()
@@ -109,14 +119,14 @@ class Run:
         return self._state, self._data, self._order, self._measures, self._knobs, stretch
 
     def _call(self, rounds: int, steps: int, evaluate: bool) -> Floats:
-        trace: Floats = compiled(self.loop, Loop.run)(*self.arguments(rounds, steps, evaluate)).numpy()
+        trace: Floats = self.replicas.program(self.loop)(*self.arguments(rounds, steps, evaluate)).numpy()
         self.steps += rounds * steps
         return trace
 
     @property
     def _work_per_step(self) -> float:
         weights = sum(layer.kernel.shape.num_elements() for layer in self._state.layers)
-        return float(weights * ((self.loop.batch_size or len(self._data.x)) + 8))
+        return float(weights * ((self.loop.batch_size or self._data.x.shape[0]) + 8))
 
     def _measure(self, parts: Parts) -> Data:
         """A line's loss is measured on the summary, even if it steps on mini-batches."""

@@ -17,14 +17,22 @@ def configure(cpu_devices: int) -> None:
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * cpu_devices)
 
 
-def choose_device(wish: str) -> str:
-    """The first GPU if there is one and `wish` allows it, else the first CPU."""
+def choose_devices(wish: str, count: int) -> tuple[str, ...]:
+    """The first `count` GPUs if there is any and `wish` allows it, else the first `count` logical CPUs."""
     gpus = [] if wish == "cpu" else tf.config.list_logical_devices("GPU")
     if wish == "gpu" and not gpus:
         raise InvalidError(
             'TensorFlow sees no GPU. Install the "gpu" extra and NVIDIA\'s driver, or set device to "auto".', "no_gpu"
         )
-    return str((gpus or tf.config.list_logical_devices("CPU"))[0].name)
+    devices = gpus or tf.config.list_logical_devices("CPU")
+    if (found := len(devices)) < count:
+        kind, on_cpu = ("GPU", 'set device to "cpu" and ') if gpus else ("logical CPU", "")
+        raise InvalidError(
+            f"replicas is {count}, but the trainer has {found} {kind}{'s' * (found > 1)}. "
+            f"Lower replicas to {found}, or {on_cpu}start the trainer with PRICEFIT_CPU_DEVICES={count}.",
+            "too_few_devices",
+        )
+    return tuple(device.name for device in devices[:count])
 
 
 def devices_of(tensors: Iterable[tf.Tensor]) -> list[str]:

@@ -20,7 +20,7 @@ from pricefit.training.fit import fit_by_descent
 from pricefit.training.leaks import leaks
 from pricefit.training.posing import pose
 from pricefit.training.progress import Progress
-from pricefit.training.runtime import choose_device
+from pricefit.training.runtime import choose_devices
 from pricefit.training.task import Fit, Task
 
 
@@ -36,8 +36,9 @@ class Assignment:
 
 def train(assignment: Assignment, progress: Progress) -> Findings:
     options = assignment.options
+    device, *_ = choose_devices(options.device, options.replicas)
     # A diverging run overflows, and is diagnosed from its loss.
-    with tf.device(choose_device(options.device)), np.errstate(over="ignore", invalid="ignore"):
+    with tf.device(device), np.errstate(over="ignore", invalid="ignore"):
         task = pose(assignment.table, options, progress)
         if options.optimizer == "direct":
             fit = fit_directly(task)
