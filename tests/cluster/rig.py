@@ -66,8 +66,11 @@ class Cluster(ExitStack):
         output = self.enter_context((self.folder / "replicas.log").open("a"))
         return self.enter_context(Service(self.folder / "store", output=output, **self.settings))
 
-    def trainer(self, **settings):
-        command, log = [PRICEFIT, "trainer", "--store", self.folder / "store"], f"trainer-{len(self.trainers)}.log"
+    def trainer(self, *launcher, **settings):
+        command, log = (
+            [*launcher, PRICEFIT, "trainer", "--store", self.folder / "store"],
+            f"trainer-{len(self.trainers)}.log",
+        )
         self.trainers.append(self.enter_context(Program(command, self.folder / log, self.settings | settings)))
         return self.trainers[-1]
 

@@ -57,8 +57,9 @@ class Demand:
                 "no_gpu",
             )
         return InvalidError(
-            f"replicas is {self.count:,}, but no trainer has more than {most:,} such devices. Ask for fewer. "
-            "A machine's GPUs are shared out among its PRICEFIT_TRAINERS, and PRICEFIT_CPU_DEVICES splits a CPU.",
+            f"replicas is {self.count:,}, but no trainer has more than {most:,} of the devices that it would use. "
+            "Ask for fewer. A machine's GPUs are shared out among its PRICEFIT_TRAINERS, "
+            f"and PRICEFIT_CPU_DEVICES={self.count} splits a trainer's CPU into enough.",
             "too_few_devices",
         )
 

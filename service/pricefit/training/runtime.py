@@ -4,8 +4,6 @@ from collections.abc import Iterable
 
 import tensorflow as tf
 
-from pricefit.errors import InvalidError
-
 
 def physical_gpus() -> list[tf.config.PhysicalDevice]:
     return list(tf.config.list_physical_devices("GPU"))
@@ -23,14 +21,11 @@ def configure(cpu_devices: int, own_gpus: slice = slice(None)) -> int:
     return len(gpus)
 
 
-def choose_device(wish: str) -> str:
-    """The first GPU if there is one and `wish` allows it, else the first CPU."""
+def choose_devices(wish: str, count: int) -> tuple[str, ...]:
+    """The first GPUs if there is any and `wish` allows it, else the first logical CPUs. Routing has seen to `count`."""
     gpus = [] if wish == "cpu" else tf.config.list_logical_devices("GPU")
-    if wish == "gpu" and not gpus:
-        raise InvalidError(
-            'TensorFlow sees no GPU. Install the "gpu" extra and NVIDIA\'s driver, or set device to "auto".', "no_gpu"
-        )
-    return str((gpus or tf.config.list_logical_devices("CPU"))[0].name)
+    devices = gpus or tf.config.list_logical_devices("CPU")
+    return tuple(device.name for device in devices[:count])
 
 
 def devices_of(tensors: Iterable[tf.Tensor]) -> list[str]:

@@ -1,0 +1,29 @@
+import pytest
+
+from pricefit.jobs.routing import Demand, Devices, offers_in
+
+PLAIN, ONE_GPU, FOUR_GPUS = Devices(gpus=0, cpus=2), Devices(gpus=1, cpus=3), Devices(gpus=4, cpus=1)
+
+
+@pytest.mark.parametrize(
+    ("device", "count", "suited"),
+    [
+        ("auto", 1, [PLAIN, ONE_GPU, FOUR_GPUS]),
+        ("gpu", 1, [ONE_GPU, FOUR_GPUS]),
+        ("gpu", 2, [FOUR_GPUS]),
+        ("auto", 2, [PLAIN, FOUR_GPUS]),
+        ("cpu", 3, [ONE_GPU]),
+    ],
+)
+def test_a_job_suits_the_trainers_that_have_its_devices(device, count, suited):
+    assert [each for each in (PLAIN, ONE_GPU, FOUR_GPUS) if Demand(device, count).is_met_by(each.offer)] == suited
+
+
+def test_a_refusal_says_what_is_lacking():
+    assert Demand("gpu", 2).refusal([PLAIN.offer]).code == "no_gpu"
+    assert "more than 4" in str(Demand("gpu", 5).refusal([PLAIN.offer, FOUR_GPUS.offer]))
+
+
+def test_a_schedulers_other_workers_are_not_trainers():
+    workers = {"theirs": {"resources": {"GPU": 1}}, "ours": {"resources": PLAIN.offer}}
+    assert [*offers_in(workers)] == ["ours"]
