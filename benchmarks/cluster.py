@@ -18,15 +18,15 @@ ROWS, WIDTH, CAP = 5_000_000, 50, 10**9
 
 def large_table(cluster, api):
     dataset, weights = api.upload(numbers_table(cluster.folder / "table.csv", ROWS, WIDTH)), []
+    os.sync()
     print(f"A table of {ROWS * (WIDTH + 1) * 8 / 1e9:.2f} GB, and trainers that are killed at {CAP / 1e9:.2f} GB")
     for core in sorted(os.sched_getaffinity(0))[:2]:
         cluster.trainer("taskset", "-c", str(core), memory_bytes=CAP)
         cluster.await_trainers()
-        time_taken, job = seconds(lambda: api.train(dataset, kind="linear"))
+        time_taken, job = seconds(lambda: api.train(dataset, kind="linear"), repeats=7)
         weights.append(api.weights(job))
-        print(
-            f"On {len(cluster.trainers)} of one core: {time_taken:.2f} s, at a peak of {peak(cluster, api, dataset):.2f} GB"
-        )
+        memory = peak(cluster, api, dataset)
+        print(f"Trainers of one core: {len(cluster.trainers)}. {time_taken:.2f} s, at a peak of {memory:.2f} GB")
     assert weights[0] == weights[1]
 
 

@@ -29,8 +29,9 @@ targets = {{ values = ["price", "town"] }}
 """
 
 
-def test_no_request_gets_a_500_and_every_reply_matches_its_schema(tmp_path):
-    with (tmp_path / "log").open("w") as output, Service(tmp_path / "store", output=output, max_epochs=50) as service:
+def test_no_request_gets_a_500_and_every_reply_matches_its_schema(tmp_path, new_database):
+    settings = {"max_epochs": 50, "database_url": new_database()}
+    with (tmp_path / "log").open("w") as output, Service(tmp_path / "store", output=output, **settings) as service:
         dataset = service.upload(homes() | {"area": homes()["town"]})
         job = service.train(dataset, kind="linear", model="default", features=["sqft", "area"])  # the examples' fields
         service.train(dataset, "town", model="towns", features=["sqft"])

@@ -33,26 +33,27 @@ class OtherTrainers:
     @contextmanager
     def offered(self, parts: Sequence[Callable[[], Any]]) -> Iterator[Callable[[int], Any]]:
         addresses, name, taken = self._addresses(), f"part-{new_id()}", []
+        # The job comes to its first parts before any helper could.
+        own = max(1, len(parts) // (len(addresses) + 1) - 1) if addresses else len(parts)
         tasks: dict[int, Future[bytes]] = {
-            # As bytes, so that the scheduler does not unpickle them. The job begins at the other end.
+            # As bytes, so that the scheduler does not unpickle them.
             place: get_client().submit(
-                _do, pickle.dumps(part), key=(name, place), workers=addresses, resources=TRAINER, priority=place
+                _do, pickle.dumps(parts[place]), key=(name, place), workers=addresses, resources=TRAINER, priority=place
             )
-            for place, part in reversed([*enumerate(parts)])
-            if addresses and place
+            for place in reversed(range(own, len(parts)))
         }
 
-        def take(place: int) -> Any:
-            task = tasks.pop(place, None)  # Dask drops a task once nobody holds its future
-            if task and task.status == "finished":
+        def result_of(place: int) -> Any:
+            tasks.pop(place - 1, None)  # Dask drops a task once nobody holds its future
+            if place in tasks and tasks[place].status == "finished":
                 with suppress(Exception):  # its trainer has just died
-                    result = pickle.loads(task.result(FETCH_SECONDS))
+                    result = pickle.loads(tasks.pop(place).result(FETCH_SECONDS))
                     taken.append(place)
                     return result
             return None
 
         try:
-            yield take
+            yield result_of
             log.info("A pass was shared out", extra=fields(job=self.job, parts=len(parts), by_others=len(taken)))
         finally:
             tasks.clear()

@@ -1,13 +1,13 @@
 """A split table, encoded by one design: as summaries, or row by row."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from pricefit.model.design import Design
-from pricefit.model.fields import Flags, Floats, Integers, Rows
+from pricefit.model.fields import Floats, Integers, Rows
 from pricefit.model.forward import Layer
 from pricefit.model.learned import LearnedDesign
 from pricefit.model.predictor import Predictor
@@ -43,7 +43,8 @@ class Encoded:
     def batches(self, parts: Parts) -> Iterator[tuple[Rows, Floats]]:
         """The rows of `parts` and their targets, in the table's order."""
         for share in self._shares:
-            yield from share.batches(parts, self.survey.heartbeat)
+            for _, rows, target in share.by_part([parts], self.survey.heartbeat):
+                yield rows, target
 
     def outputs(self, layers: list[Layer], parts: Parts) -> Floats:
         """What `layers` make of the rows of `parts`."""
@@ -52,7 +53,11 @@ class Encoded:
 
     @cached_property
     def _shares(self) -> list["_Share"]:
-        return [_Share(each, self.target[each.place], self.split.parts[each.place]) for each in self.survey.shards]
+        is_stored = self.target is self.survey.target
+        return [
+            _Share(each, self.split.parts[each.place], None if is_stored else self.target[each.place])
+            for each in self.survey.shards
+        ]
 
     @cached_property
     def _summaries(self) -> list[Summary]:
@@ -74,33 +79,32 @@ class Encoded:
 
 @dataclass(frozen=True)
 class _Share:
-    """A shard, with the target and the part of each of its kept rows."""
+    """A shard, with the part of each of its kept rows."""
 
     shard: Shard
-    target: Floats
     parts: Integers
+    target: Floats | None
+    """Unless it is the table's own, which another trainer need not be sent."""
 
-    def batches(self, parts: Parts, heartbeat: Heartbeat) -> Iterator[tuple[Rows, Floats]]:
-        is_wanted = np.isin(self.parts, parts)
-        for rows, span in self.shard.batches(heartbeat):
-            yield from _chosen(rows, self.target[span], is_wanted[span])
+    def by_part(self, groups: Iterable[Parts], heartbeat: Heartbeat) -> Iterator[tuple[Parts, Rows, Floats]]:
+        """From each batch, the rows and targets of each of `groups`."""
+        flags, start = {group: np.isin(self.parts, group, kind="sort") for group in groups}, 0
+        for batch in self.shard.batches(heartbeat):
+            span = slice(start, start := start + len(batch.rows))
+            target = batch.target if self.target is None else self.target[span]
+            for group, is_wanted in flags.items():
+                if (wanted := is_wanted[span]).all():
+                    yield group, batch.rows, target
+                elif wanted.any():
+                    yield group, batch.rows.take(np.flatnonzero(wanted)), target[wanted]
 
 
 def _summaries(method: type[Reducer], design: Design, share: _Share, heartbeat: Heartbeat) -> dict[int, Summary]:
     reducers = {part: method(design) for part in np.flatnonzero(np.bincount(share.parts)).tolist()}
-    for rows, span in share.shard.batches(heartbeat):
-        for part, reducer in reducers.items():
-            for chosen in _chosen(rows, share.target[span], share.parts[span] == part):
-                reducer.add(*chosen)
+    for (part,), rows, target in share.by_part([(part,) for part in reducers], heartbeat):
+        reducers[part].add(rows, target)
     return {part: reducer.summary() for part, reducer in reducers.items()}
 
 
 def _outputs(predictor: Predictor, parts: Parts, share: _Share, heartbeat: Heartbeat) -> list[Floats]:
-    return [predictor.outputs(rows) for rows, _ in share.batches(parts, heartbeat)]
-
-
-def _chosen(rows: Rows, target: Floats, wanted: Flags) -> Iterator[tuple[Rows, Floats]]:
-    if wanted.all():
-        yield rows, target
-    elif wanted.any():
-        yield rows.take(np.flatnonzero(wanted)), target[wanted]
+    return [predictor.outputs(rows) for _, rows, _ in share.by_part([parts], heartbeat)]

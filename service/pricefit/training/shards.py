@@ -12,10 +12,11 @@ from threadpoolctl import ThreadpoolController
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 Heartbeat = Callable[[], None]
+Work = Callable[[Shard, Heartbeat], Result]
 
 SMALLEST_SHARD, LARGEST_SHARD, USUAL_SHARDS = 32_768, 131_072, 8
-PARTS_A_TRAINER = 16
-"""Offered at once. It bounds the results that wait in the helpers' memory."""
+SHARDS_A_THREAD, PARTS_A_TRAINER = 32, 4
+"""In one lot. The first bounds the results that wait in memory, and the second what Dask's tasks cost."""
 
 
 def shards_of(rows: int) -> list[range]:
@@ -30,40 +31,53 @@ class Helpers(Protocol):
     def count(self) -> int: ...
 
     def offered(self, parts: Sequence[Callable[[], Any]]) -> AbstractContextManager[Callable[[int], Any]]:
-        """They work from the last part back. Yields the way to take back a part: its result if done, else None."""
+        """They work from the last part back. Yields the way to get a part's result: None if it is not yet done.
+
+        Asking for a part withdraws those before it.
+        """
 
 
 @dataclass(frozen=True)
 class Crew:
     """Who makes a job's passes."""
 
-    heartbeat: Heartbeat = lambda: None
+    heartbeat: Heartbeat
     """Called between batches, from any thread, so that a long pass can be cancelled."""
-    helpers: Helpers | None = None
+    helpers: Helpers | None
 
-    def map(self, work: Callable[[Shard, Heartbeat], Result], shards: Sequence[Shard]) -> Iterator[Result]:
+    def map(self, work: Work[Shard, Result], shards: Sequence[Shard]) -> Iterator[Result]:
         """Results in order. `work` and the shards must pickle."""
-        if not (self.helpers and len(shards) > USUAL_SHARDS and (others := self.helpers.count())):
-            yield from self._in_threads(work, shards)
-            return
-        for lot in _cut(_cut(shards, _threads()), PARTS_A_TRAINER * (others + 1)):
-            with self.helpers.offered([partial(_alone, work, part) for part in lot]) as take:
-                for place, part in enumerate(lot):
-                    yield from take(place) or self._in_threads(work, part, is_all=False)
-
-    def _in_threads(
-        self, work: Callable[[Shard, Heartbeat], Result], shards: Sequence[Shard], is_all: bool = True
-    ) -> Iterator[Result]:
-        """The trainer's BLAS threads each take whole shards instead, since a pass is mostly not BLAS."""
-        if is_all and len(shards) == 1:
+        if len(shards) == 1:
             yield work(shards[0], self.heartbeat)
-            return
-        with ThreadPoolExecutor(_threads()) as pool, _blas().limit(limits=1):
-            yield from pool.map(lambda shard: work(shard, self.heartbeat), shards)
+        elif self.helpers and len(shards) > USUAL_SHARDS and (others := self.helpers.count()):
+            for lot in _cut(shards, SHARDS_A_THREAD * _threads() * (others + 1)):
+                yield from self._shared(work, lot, self.helpers, others + 1)
+        else:
+            yield from _in_threads(work, shards, self.heartbeat)
+
+    def _shared(
+        self, work: Work[Shard, Result], lot: Sequence[Shard], helpers: Helpers, trainers: int
+    ) -> Iterator[Result]:
+        """This trainer works from the front until it meets the others' results. So it redoes any that are lost."""
+        parts = _cut(lot, max(_threads(), -(-len(lot) // (PARTS_A_TRAINER * trainers))))
+        with helpers.offered([partial(_for_another, work, part) for part in parts]) as result_of:
+            for place, part in enumerate(parts):
+                for start in range(0, len(part), _threads()):
+                    self.heartbeat()
+                    if results := result_of(place):
+                        yield from results[start:]
+                        break
+                    yield from _in_threads(work, part[start : start + _threads()], self.heartbeat)
 
 
-def _alone(work: Callable[[Shard, Heartbeat], Result], shards: Sequence[Shard]) -> list[Result]:
-    return list(Crew()._in_threads(work, shards, is_all=False))
+def _in_threads(work: Work[Shard, Result], shards: Sequence[Shard], heartbeat: Heartbeat) -> Iterator[Result]:
+    """The trainer's BLAS threads each take whole shards instead, since a pass is mostly not BLAS."""
+    with ThreadPoolExecutor(_threads()) as pool, _blas().limit(limits=1):
+        yield from pool.map(lambda shard: work(shard, heartbeat), shards)
+
+
+def _for_another(work: Work[Shard, Result], shards: Sequence[Shard]) -> list[Result]:
+    return list(_in_threads(work, shards, lambda: None))
 
 
 def _cut(items: Sequence[Shard], size: int) -> list[Sequence[Shard]]:

@@ -30,14 +30,13 @@ class Shard:
     place: slice
     """Of its kept rows, in the survey's `target`."""
 
-    def batches(self, heartbeat: Heartbeat) -> Iterator[tuple[Rows, slice]]:
-        """Each batch's kept rows, and their place among the shard's."""
-        seen = start = 0
+    def batches(self, heartbeat: Heartbeat) -> Iterator[Batch]:
+        """Of its kept rows."""
+        seen = 0
         for batch in self.sales.batches(self.span):
             heartbeat()
             kept = self.kept[seen : (seen := seen + len(batch.rows))]
-            rows = batch.rows if kept.all() else batch.rows.take(np.flatnonzero(kept))
-            yield rows, slice(start, start := start + len(rows))
+            yield batch if kept.all() else Batch(batch.rows.take(np.flatnonzero(kept)), batch.target[kept])
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,8 @@ class Survey:
         """Each batch's kept rows, and their place in `target`."""
         start = 0
         for shard in self.shards:
-            for rows, _ in shard.batches(self.crew.heartbeat):
-                yield rows, slice(start, start := start + len(rows))
+            for batch in shard.batches(self.crew.heartbeat):
+                yield batch.rows, slice(start, start := start + len(batch.rows))
 
     def heartbeat(self) -> None:
         self.crew.heartbeat()
