@@ -48,3 +48,18 @@ def test_the_example_table_has_the_rows_asked_for():
     rows = list(csv.DictReader(pricefit("example", "--rows", 50).stdout.splitlines()))
     assert len(rows) == 50
     assert all(50_000 < int(row["price"]) < 2_000_000 for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "words"),
+    [
+        ("serve", {"scheduler": "tcp://127.0.0.1:8786"}, "tls://"),
+        ("serve", {"scheduler": "tls://127.0.0.1:8786"}, "also needs PRICEFIT_DATABASE_URL, PRICEFIT_SCHEDULER_CA"),
+        ("serve", {"database_url": "mysql://me:secret@127.0.0.1/sales"}, "postgresql://"),
+        ("trainer", {}, "Set PRICEFIT_SCHEDULER"),
+        ("move", {}, "Set PRICEFIT_DATABASE_URL"),
+    ],
+)
+def test_a_cluster_that_is_unsafe_or_half_set_up_is_refused(tmp_path, command, settings, words):
+    result = pricefit(command, "--store", tmp_path, **settings)
+    assert (result.returncode, words in result.stderr, "secret" in result.stderr) == (1, True, False)
