@@ -12,7 +12,7 @@ import numpy as np
 from pricefit.model.design import NO_SLOT, Design
 from pricefit.model.fields import UNSEEN, Floats, Integers, Rows
 
-BLOCK_CELLS = 2**16
+BLOCK_ROWS, BLOCK_CELLS = 256, 2**16
 _WORD = re.compile(r"[^\W_]+(?:\.\d+)?")
 
 
@@ -47,7 +47,10 @@ class Curves:
     def columns(self, numbers: Floats) -> Floats:
         """(n, numbers + ramps)"""
         trends = self.trends(numbers)
-        ramps = np.minimum(np.maximum((trends[:, self.owners] - self.feet) * self.slopes, 0), self.heights)
+        ramps = trends.take(self.owners, axis=1)
+        ramps -= self.feet
+        ramps *= self.slopes
+        np.minimum(np.maximum(ramps, 0, out=ramps), self.heights, out=ramps)
         return np.concatenate([trends, ramps], axis=1)
 
 
@@ -98,11 +101,14 @@ class Kernel:
     """Scalar. Likeness is (1 + smoothness·r)·exp(−r): Matérn 3/2 for 1, and the rougher Matérn 1/2 for 0."""
 
     def likeness(self, points: Floats, out: Floats) -> Floats:
-        """Fills `out`, of shape (points, centres), a block at a time so that the work stays in the cache."""
-        extended = np.concatenate([points, np.square(points).sum(1, keepdims=True), np.ones((len(points), 1))], axis=1)
+        """Fills `out`, of shape (points, centres), a block at a time so that the work stays in the cache.
+
+        Distances are differences of large numbers, and so are in double precision. The rest is in `out`'s.
+        """
+        extended = lifted(points)
         size = BLOCK_CELLS // len(self.centres) + 1
         for start in range(0, len(points), size):
-            r = extended[start : start + size] @ self._extended
+            r = (extended[start : start + size] @ self._extended).astype(out.dtype, copy=False)
             np.sqrt(np.abs(r, out=r), out=r)
             if self.smoothness:
                 decay = np.exp(-r)
@@ -113,9 +119,18 @@ class Kernel:
 
     @cached_property
     def _extended(self) -> Floats:
-        """[p, |p|², 1] times this is |p − c|² for each centre c, plus a little, which keeps the root smooth at 0."""
-        lengths = np.square(self.centres).sum(1) + 1e-8
-        return np.vstack([-2 * self.centres.T, np.ones(len(lengths)), lengths])
+        return anchored(self.centres)
+
+
+def lifted(points: Floats) -> Floats:
+    """[p, |p|², 1] for each point p."""
+    return np.concatenate([points, np.square(points).sum(1, keepdims=True), np.ones((len(points), 1))], axis=1)
+
+
+def anchored(centres: Floats) -> Floats:
+    """Lifted points times this are |p − c|² for each centre c, plus a little, which keeps the root smooth at 0."""
+    lengths = np.square(centres).sum(1) + 1e-8
+    return np.vstack([-2 * centres.T, np.ones(len(lengths)), lengths])
 
 
 @dataclass(frozen=True)
@@ -134,18 +149,27 @@ class LearnedDesign(Design):
     def dense_width(self) -> int:
         return self.curve_width + sum(len(kernel.centres) for kernel in self.kernels)
 
+    def filled(self, rows: Rows) -> Floats:
+        """(n, numeric fields): the numbers, with their gaps filled."""
+        return super().dense(rows)
+
     def dense(self, rows: Rows) -> Floats:
-        curves = self.curves.columns(super().dense(rows))
-        if not self.kernels:
-            return curves
-        dense, start, slots = np.empty((len(rows), self.dense_width)), self.curve_width, self.slots(rows)
-        dense[:, :start] = curves
+        return self.fill(rows, np.empty((len(rows), self.dense_width)))
+
+    def fill(self, rows: Rows, out: Floats) -> Floats:
+        """Puts the dense columns in `out`, which may be in single precision."""
+        if len(rows) > BLOCK_ROWS:
+            for number, piece in enumerate(rows.pieces(BLOCK_ROWS)):
+                self.fill(piece, out[number * BLOCK_ROWS :][:BLOCK_ROWS])
+            return out
+        start = self.curve_width
+        out[:, :start] = curves = self.curves.columns(self.filled(rows))
         for kernel, of_slot in zip(self.kernels, self._slot_projections, strict=True):
             points = curves @ kernel.projection[: self.curve_width]
             if of_slot is not None:
-                points += of_slot[slots].sum(axis=1)
-            kernel.likeness(points, dense[:, start : (start := start + len(kernel.centres))])
-        return dense
+                points += of_slot[self.slots(rows)].sum(axis=1)
+            kernel.likeness(points, out[:, start : (start := start + len(kernel.centres))])
+        return out
 
     def slots(self, rows: Rows) -> Integers:
         slots = super().slots(rows)

@@ -1,6 +1,6 @@
 """A split table, encoded by one design: as summaries, or row by row."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -9,7 +9,6 @@ import numpy as np
 from pricefit.model.design import Design
 from pricefit.model.fields import Floats, Integers, Rows
 from pricefit.model.forward import Layer
-from pricefit.model.learned import LearnedDesign
 from pricefit.model.predictor import Predictor
 from pricefit.training.reduction import Gram, Orthogonal, Reducer, is_well_conditioned
 from pricefit.training.shards import Heartbeat
@@ -28,6 +27,8 @@ class Encoded:
     design: Design
     target: Floats
     """(n,): what is fitted, for each row."""
+    reducer: Callable[[], Reducer] | None = None
+    """For a design whose penalties make up for lost digits. Otherwise the table's condition decides."""
     amended: Mapping[int, Summary] = field(default_factory=dict)
     """Parts' summaries, if they are already known."""
 
@@ -61,17 +62,17 @@ class Encoded:
 
     @cached_property
     def _summaries(self) -> list[Summary]:
-        if isinstance(self.design, LearnedDesign):  # its penalties make up for the lost digits
-            return self._reduce(Gram)
+        if self.reducer:
+            return self._reduce(self.reducer)
         if len(self.target) * self.design.width**2 > CHEAP_QR:
-            summaries = self._reduce(Gram)
+            summaries = self._reduce(partial(Gram, self.design))
             if is_well_conditioned(Summary.merged(summaries), self.design):
                 return summaries
-        return self._reduce(Orthogonal)
+        return self._reduce(partial(Orthogonal, self.design))
 
-    def _reduce(self, method: type[Reducer]) -> list[Summary]:
+    def _reduce(self, reducer: Callable[[], Reducer]) -> list[Summary]:
         totals: dict[int, Summary] = {}
-        for summaries in self.survey.crew.map(partial(_summaries, method, self.design), self._shares):
+        for summaries in self.survey.crew.map(partial(_summaries, reducer), self._shares):
             for part, summary in summaries.items():
                 totals[part] = Summary.merged([totals[part], summary]) if part in totals else summary
         return [totals[part] for part in self.split.everything]
@@ -99,11 +100,11 @@ class _Share:
                     yield group, batch.rows.take(np.flatnonzero(wanted)), target[wanted]
 
 
-def _summaries(method: type[Reducer], design: Design, share: _Share, heartbeat: Heartbeat) -> dict[int, Summary]:
-    reducers = {part: method(design) for part in np.flatnonzero(np.bincount(share.parts)).tolist()}
+def _summaries(reducer: Callable[[], Reducer], share: _Share, heartbeat: Heartbeat) -> dict[int, Summary]:
+    reducers = {part: reducer() for part in np.flatnonzero(np.bincount(share.parts)).tolist()}
     for (part,), rows, target in share.by_part([(part,) for part in reducers], heartbeat):
         reducers[part].add(rows, target)
-    return {part: reducer.summary() for part, reducer in reducers.items()}
+    return {part: each.summary() for part, each in reducers.items()}
 
 
 def _outputs(predictor: Predictor, parts: Parts, share: _Share, heartbeat: Heartbeat) -> list[Floats]:

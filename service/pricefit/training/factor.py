@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg
 
 from pricefit.model.fields import Floats, Integers
-from pricefit.training.summary import ROUNDING, Summary, reciprocal, triangle
+from pricefit.training.prior import Prior
+from pricefit.training.summary import ROUNDING, Summary, reciprocal, spread_of, triangle
 
 # A column is redundant when the columns before it leave less than this fraction of its spread unexplained.
 # NIST's Filip, which is ill-conditioned but has full rank, leaves 1e-7.
@@ -24,29 +25,48 @@ class Factor:
     """(r, r), with upperᵀ·upper the covariance of the kept columns."""
     projection: Floats
     """(r,)"""
+    unexplained: float
+    """The standard deviation of the target that the kept columns leave."""
 
     @cached_property
     def inverse(self) -> Floats:
-        inverse: Floats = linalg.lapack.dtrtri(self.upper)[0] if len(self.kept) else self.upper
-        return inverse
+        return inverted(self.upper)
 
 
-def factorise(summary: Summary) -> Factor:
-    if summary.exact_root is None and (factor := _cholesky(summary)):
+def factorise(summary: Summary, prior: Prior) -> Factor:
+    """Of the table whose squared loss is this one's plus the prior's penalty."""
+    if summary.exact_root is None and (factor := _cholesky(summary, prior)):
         return factor
+    summary = summary.with_prior(prior)
     kept = _independent(summary)
     size = len(kept)
     upper = triangle(np.vstack([summary.root[:, [*kept, -1]], np.zeros(size + 1)]))
-    return Factor(kept, upper[:size, :size], upper[:size, size])
+    return Factor(kept, upper[:size, :size], upper[:size, size], abs(upper[size, size]))
 
 
-def _cholesky(summary: Summary) -> Factor | None:
+def cholesky(matrix: Floats) -> tuple[Floats, bool]:
+    """Overwrites a symmetric matrix with U, where Uᵀ·U is the matrix. Also says if it was not positive definite."""
+    # The transpose is the same matrix in LAPACK's order, so nothing is copied.
+    lower, failed = linalg.get_lapack_funcs("potrf", [matrix])(matrix.T, lower=True, overwrite_a=True)
+    return lower.T, bool(failed)
+
+
+def inverted(upper: Floats) -> Floats:
+    """The inverse of an upper triangle."""
+    inverse: Floats = linalg.lapack.dtrtri(upper.T, lower=True)[0].T if len(upper) else upper
+    return inverse
+
+
+def _cholesky(summary: Summary, prior: Prior) -> Factor | None:
     """The quick way, which works when no column is redundant."""
-    kept = np.flatnonzero(summary.spread[:-1])
-    upper, failed = linalg.lapack.dpotrf(summary.covariance[np.ix_(kept, kept)])
-    if failed or not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * summary.spread[kept]):
+    covariance = prior.added_to(summary.covariance[:-1, :-1])
+    spread = spread_of(covariance, summary.mean[:-1])
+    kept = np.flatnonzero(spread)
+    upper, failed = cholesky(covariance if spread.all() else covariance[np.ix_(kept, kept)])
+    if failed or not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * spread[kept]):
         return None
-    return Factor(kept, upper, linalg.solve_triangular(upper, summary.covariance[kept, -1], trans="T"))
+    projection = linalg.solve_triangular(upper, summary.covariance[kept, -1], trans="T", check_finite=False)
+    return Factor(kept, upper, projection, np.sqrt(max(summary.covariance[-1, -1] - projection @ projection, 0)))
 
 
 def _independent(summary: Summary) -> Integers:

@@ -7,7 +7,7 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.tables.table import Table
 from pricefit.training.auto.learning import learn
-from pricefit.training.auto.screening import ceiling_note, is_exact_line, link_for, real_prices, set_aside_note
+from pricefit.training.auto.screening import screen
 from pricefit.training.coefficients import weight_names
 from pricefit.training.encoded import Encoded
 from pricefit.training.problem import Problem, may_whiten
@@ -42,13 +42,9 @@ def _plain(surveyed: Survey, options: JobOptions, progress: Progress) -> Task:
 
 def _learned(everything: Survey, options: JobOptions, progress: Progress) -> Task:
     """Each probe's design is learned without the rows that it is measured on."""
-    is_exact = is_exact_line(everything)
-    surveyed = everything if is_exact else everything.keeping(real_prices(everything))
-    notes = set_aside_note(surveyed)
-    is_exact = is_exact or (bool(notes) and is_exact_line(surveyed))
-    link = link_for(surveyed, is_exact)
-    notes += ceiling_note(surveyed, link)
-    if is_exact:
+    screened = screen(everything)
+    surveyed, link, notes = screened.survey, screened.link, screened.notes
+    if screened.is_exact_line:
         task = _plain(surveyed, options, progress)
         choices = Choices(weights=len(task.names), effective_weights=len(task.served.factor.kept) + 1)
         return replace(task, notes=notes + task.notes, link=link, choices=choices)

@@ -1,6 +1,6 @@
 """Penalties that were learned from the table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,23 +8,33 @@ from pricefit.model.fields import Floats
 
 
 @dataclass(frozen=True)
+class Block:
+    """The penalty strength·wᵀ·shape·w, on the weights w of some columns."""
+
+    columns: slice
+    shape: Floats
+    strength: float
+
+
+@dataclass(frozen=True)
 class Prior:
-    """Adds Σ diagonalⱼ·wⱼ², and wᵀ·block·w over each block's columns, to the sum of squared errors."""
+    """Adds Σ diagonalⱼ·wⱼ², and each block's penalty, to the sum of squared errors."""
 
     diagonal: Floats
-    blocks: tuple[tuple[slice, Floats], ...] = ()
+    blocks: tuple[Block, ...] = ()
 
     def __mul__(self, factor: float) -> "Prior":
-        return Prior(self.diagonal * factor, tuple((span, block * factor) for span, block in self.blocks))
+        blocks = tuple(replace(block, strength=block.strength * factor) for block in self.blocks)
+        return Prior(self.diagonal * factor, blocks)
 
     def added_to(self, matrix: Floats) -> Floats:
         """A copy of `matrix`, whose first rows and columns are the weights'."""
         total, places = matrix.copy(), np.arange(len(self.diagonal))
         total[places, places] += self.diagonal
-        for span, block in self.blocks:
-            total[span, span] += block
+        for block in self.blocks:
+            total[block.columns, block.columns] += block.strength * block.shape
         return total
 
     def penalty(self, kernel: Floats) -> float:
-        blocks = sum(np.sum(kernel[span] * (block @ kernel[span])) for span, block in self.blocks)
-        return float(np.sum(self.diagonal @ kernel**2) + blocks)
+        blocks = (each.strength * np.vdot(w := kernel[each.columns], each.shape @ w) for each in self.blocks)
+        return float(np.sum(self.diagonal @ kernel**2) + sum(blocks))

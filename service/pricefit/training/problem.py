@@ -71,7 +71,7 @@ class Problem:
 
     @cached_property
     def factor(self) -> Factor:
-        return factorise(self.penalised)
+        return factorise(self.summary, self.prior)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -142,11 +142,28 @@ class Problem:
         return summary if self.options.intercept else summary.about_zero()
 
     def stand_ins(self, summary: Summary, scaling: Scaling) -> Examples:
-        """A small table with the same squared loss as the one summarised."""
-        rows = summary.stand_in(_padded(self.encoded.design.width) + 2)
-        examples = self._blank(len(rows), len(rows))
-        examples.x[:, : rows.shape[1] - 1] = scaling.inputs(rows[:, :-1])
-        examples.y[:] = scaling.targets(rows[:, -1:])
+        """A small table with the same squared loss as the one summarised.
+
+        The rows of a root of its covariance are spread by the reflection that swaps e₁ with (1, …, 1)/√count. That
+        matrix's other columns are orthonormal and sum to zero, so the rows keep the covariance and have a mean of 0.
+        """
+        width = self.encoded.design.width
+        count = _padded(width) + 2
+        examples = self._blank(count, count)
+        x, y = examples.x[1:], examples.y[1:, 0]
+        if scaling.basis.ndim == 2 and summary is self.penalised:  # whitening has made this root the identity
+            rank = len(self.factor.kept)
+            np.fill_diagonal(x[:rank], 1)
+            y[: rank + 1] = np.append(self.factor.projection, self.factor.unexplained) / scaling.unit
+        else:
+            x[: len(summary.root), :width] = scaling.stretched(summary.root[:, :-1])
+            y[: len(summary.root)] = summary.root[:, -1] / scaling.unit
+        means = np.pad(scaling.inputs(summary.mean[None, :-1])[0], (0, x.shape[1] - width))
+        for rows, mean in ((examples.x, means), (examples.y, scaling.targets(summary.mean[-1:]))):
+            sums = rows.sum(axis=0)
+            rows *= np.sqrt(count)
+            rows[0] = mean + sums
+            rows[1:] += mean - sums / (np.sqrt(count) - 1)
         return examples
 
     def rows(self, parts: Parts, scaling: Scaling) -> Examples:

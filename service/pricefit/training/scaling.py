@@ -23,7 +23,11 @@ class Scaling:
     unit: float = 1
 
     def inputs(self, x: Floats) -> Floats:
-        return (x - self.centre) * self.basis if self.basis.ndim == 1 else (x - self.centre) @ self.basis
+        return self.stretched(x - self.centre)
+
+    def stretched(self, x: Floats) -> Floats:
+        """x·basis"""
+        return x * self.basis if self.basis.ndim == 1 else x @ self.basis
 
     def targets(self, y: Floats) -> Floats:
         return (y - self.origin) / self.unit

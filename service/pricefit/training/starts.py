@@ -42,6 +42,10 @@ def _curvature(run: Run) -> float:
     A small batch can curve more than the table does, and its noise adds rate·trace/(2·batch) to the loss.
     """
     problem, size = run.problem, run.loop.batch_size
+    # Cross-entropy curves at most a quarter as much as squared loss, but its penalty no less.
+    of_loss = 0.5 if problem.classes and not problem.ridge.any() else 2
+    if problem.scaling.basis.ndim == 2:  # whitened inputs have a variance of 1 in every direction
+        return of_loss
     x = problem.stand_ins(problem.penalised, problem.scaling).x.astype(float)
     x = np.hstack([x, np.full((len(x), 1), float(problem.options.intercept))]) / math.sqrt(len(x))
     direction, largest = np.random.default_rng(0).normal(size=x.shape[1]), 1.0
@@ -51,8 +55,7 @@ def _curvature(run: Run) -> float:
         direction /= largest
     if size:
         largest = max(largest + run.longest_row / size, float(np.sum(x**2)) / (4 * NOISE_ALLOWED * size))
-    # That is for squared loss. Cross-entropy curves at most a quarter as much, but its penalty no less.
-    return largest * (0.5 if problem.classes and not problem.ridge.any() else 2)
+    return largest * of_loss
 
 
 def _random(problem: Problem, random: np.random.Generator) -> list[Layer]:

@@ -45,14 +45,15 @@ class Summary:
         if all(part.exact_root is not None for part in parts):
             roots = [np.sqrt(share) * part.root for share, part in zip(shares, parts, strict=True)]
             return cls.from_root(count, mean, np.vstack([*roots, gaps]))
-        within = sum(share * part.covariance for share, part in zip(shares, parts, strict=True))
-        return cls(count, mean, within + gaps.T @ gaps)
+        covariance = np.multiply(shares[0], parts[0].covariance, order="C")
+        for share, part in zip(shares[1:], parts[1:], strict=True):
+            linalg.blas.daxpy(part.covariance.ravel(), covariance.ravel(), a=share)
+        add_product(covariance, gaps, gaps)
+        return cls(count, mean, covariance)
 
     @cached_property
     def spread(self) -> Floats:
-        """Each column's standard deviation: exactly 0 for a constant."""
-        spread = np.sqrt(self.covariance.diagonal().clip(0))
-        return np.where(spread > ROUNDING * np.abs(self.mean), spread, 0)
+        return spread_of(self.covariance, self.mean)
 
     @cached_property
     def root(self) -> Floats:
@@ -60,8 +61,11 @@ class Summary:
         if self.exact_root is not None:
             return self.exact_root
         inverse = reciprocal(self.spread)
-        factor, pivots, rank, _ = linalg.lapack.dpstrf(self.covariance * inverse * inverse[:, None])
-        root: Floats = np.triu(factor[:rank])[:, np.argsort(pivots)] * self.spread
+        correlation = self.covariance * inverse
+        correlation *= inverse[:, None]
+        factor, pivots, rank, _ = linalg.lapack.dpstrf(correlation.T, lower=True, overwrite_a=True)
+        root: Floats = np.triu(factor.T[:rank]).take(np.argsort(pivots), axis=1)
+        root *= self.spread
         return root
 
     def about_zero(self) -> "Summary":
@@ -85,23 +89,21 @@ class Summary:
             variance = np.sum((self.exact_root @ residual) ** 2)
         return float(variance + (self.mean @ residual + bias) ** 2)
 
-    def stand_in(self, count: int) -> Floats:
-        """`count` rows (at least d + 2) of [X | y] with this summary, and so this loss and gradient.
-
-        The root's rows are spread by the reflection that swaps e₁ with (1, …, 1)/√count. Its other columns
-        are orthonormal and sum to zero, so the rows keep the covariance and have the mean exactly.
-        """
-        rows = np.zeros((count, len(self.mean)))
-        rows[1 : len(self.root) + 1] = self.root
-        normal = np.full(count, -1 / np.sqrt(count))
-        normal[0] += 1
-        rows -= np.outer(normal, 2 * (normal @ rows) / (normal @ normal))
-        return self.mean + rows * float(np.sqrt(count))
-
     def _plus_rows(self, rows: Floats, mean: Floats) -> "Summary":
         if self.exact_root is None:
             return Summary(self.count, mean, self.covariance + rows.T @ rows)
         return Summary.from_root(self.count, mean, np.vstack([self.exact_root, rows]))
+
+
+def spread_of(covariance: Floats, mean: Floats) -> Floats:
+    """Each column's standard deviation: exactly 0 for a constant."""
+    spread = np.sqrt(covariance.diagonal().clip(0))
+    return np.where(spread > ROUNDING * np.abs(mean), spread, 0)
+
+
+def add_product(matrix: Floats, left: Floats, right: Floats) -> None:
+    """matrix += leftᵀ·right, with no second matrix of that size. `matrix` is C-contiguous and in double precision."""
+    linalg.blas.dgemm(1, right, left, 1, matrix.T, trans_a=True, overwrite_c=True)
 
 
 def triangle(matrix: Floats) -> Floats:

@@ -10,12 +10,29 @@ import numpy as np
 from scipy import linalg
 
 from pricefit.model.fields import Floats, Integers
-from pricefit.training.prior import Prior
+from pricefit.training.factor import cholesky, inverted
+from pricefit.training.prior import Block, Prior
 from pricefit.training.summary import Summary
 
 POOLED = 2
 """A group's penalty is drawn towards its family's as if by this many more weights."""
 WEAKEST, STRONGEST = 1e-5, 1e9
+PROBES, SETTLED = 32, 0.003
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The penalty S, at a strength of 1, of a group whose weights are not independent."""
+
+    columns: slice
+    matrix: Floats
+    probes: Floats
+    """(columns, PROBES): Q, such that Q·Qᵀ is S on average. So trace(M·S) is about trace(Qᵀ·M·Q) (Hutchinson)."""
+
+    @classmethod
+    def of(cls, columns: slice, matrix: Floats) -> "Shape":
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(matrix), PROBES))
+        return cls(columns, matrix, cholesky(matrix.copy())[0].T @ signs / np.sqrt(PROBES))
 
 
 @dataclass(frozen=True)
@@ -27,17 +44,16 @@ class Groups:
     """(groups,)"""
     strengths: Floats
     """(groups,)"""
-    shapes: tuple[tuple[slice, Floats], ...] = ()
-    """For a group whose weights are not independent: its columns, and its penalty at a strength of 1."""
+    shapes: tuple[Shape, ...] = ()
+    """In the order of their columns, which adjoin."""
 
     @property
     def prior(self) -> Prior:
         diagonal = self.strengths[self.of_column]
-        for span, _ in self.shapes:
-            diagonal[span] = 0
-        return Prior(
-            diagonal, tuple((span, shape * self.strengths[self.of_column[span.start]]) for span, shape in self.shapes)
-        )
+        blocks = tuple(Block(shape.columns, shape.matrix, diagonal[shape.columns.start]) for shape in self.shapes)
+        for block in blocks:
+            diagonal[block.columns] = 0
+        return Prior(diagonal, blocks)
 
 
 @dataclass(frozen=True)
@@ -45,8 +61,8 @@ class Tuned:
     groups: Groups
     weights: Floats
     """At the strengths before the last update."""
-    inverse: Floats
-    """The upper triangle of the inverse of the penalised covariance, at those strengths."""
+    upper: Floats
+    """The Cholesky factor of the penalised covariance, at those strengths."""
     freedom: Floats
     """(groups,): how many free weights each amounts to."""
     error: float
@@ -55,10 +71,14 @@ class Tuned:
 
 def tune(summary: Summary, rows: float, groups: Groups, rounds: int) -> Tuned:
     """`rows` may be fewer than the summary's, since a copy of a row is no further evidence."""
-    tuned = _update(summary, rows, groups)
     for _ in range(rounds - 1):
-        tuned = _update(summary, rows, tuned.groups)
-    return tuned
+        tuned = _update(summary, rows, groups)
+        # About what the update added to the evidence's logarithm. The next would add much less.
+        if tuned.freedom @ np.log(tuned.groups.strengths / groups.strengths) ** 2 / 4 < SETTLED * rows:
+            return tuned
+        groups = tuned.groups
+        del tuned  # so that the next factor can have its memory
+    return _update(summary, rows, groups)
 
 
 def _variances(squares: Floats, freedom: Floats, families: Integers) -> Floats:
@@ -74,20 +94,41 @@ def _variances(squares: Floats, freedom: Floats, families: Integers) -> Floats:
     return variances
 
 
+def solved(upper: Floats, right: Floats) -> Floats:
+    """(Uᵀ·U)⁻¹·right"""
+    solution: Floats = linalg.blas.dtrsv(upper.T, linalg.blas.dtrsv(upper.T, right, lower=True), lower=True, trans=True)
+    return solution
+
+
+def _traces(upper: Floats, shapes: tuple[Shape, ...]) -> Floats:
+    """Each column's part of trace(A⁻¹·S), where A = Uᵀ·U and S is the penalty at strengths of 1.
+
+    For an independent weight that is its entry on A⁻¹'s diagonal. A whole inverse would cost twice what U did.
+    """
+    start, end = (shapes[0].columns.start, shapes[-1].columns.stop) if shapes else (0, 0)
+    traces, last = np.zeros(len(upper)), inverted(upper[end:, end:])
+    traces[end:] = np.einsum("ij,ij->i", last, last)
+    if shapes:
+        probes = linalg.block_diag(np.eye(start), *(shape.probes for shape in shapes), np.empty((len(last), 0)))
+        lengths = np.square(linalg.solve_triangular(upper, probes, trans="T", check_finite=False)).sum(axis=0)
+        traces[:start] = lengths[:start]
+        traces[[shape.columns.start for shape in shapes]] = lengths[start:].reshape(-1, PROBES).sum(axis=1)
+    return traces
+
+
 def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     """strength = freedom·noise/|w|², for each group."""
     prior, pull, count = groups.prior * (1 / rows), summary.covariance[:-1, -1], len(groups.strengths)
-    # The transpose is the same matrix in LAPACK's order, so that it is factored and inverted in place.
-    factor = linalg.cho_factor(prior.added_to(summary.covariance[:-1, :-1]).T, overwrite_a=True, check_finite=False)
-    weights = linalg.cho_solve(factor, pull, check_finite=False)
-    inverse = linalg.lapack.dpotri(factor[0], overwrite_c=True)[0]
+    upper, failed = cholesky(prior.added_to(summary.covariance[:-1, :-1]))
+    if failed:
+        raise linalg.LinAlgError("The penalised covariance is not positive definite.")
+    weights = solved(upper, pull)
+    pulls = weights.copy()
+    for shape in groups.shapes:
+        pulls[shape.columns] = shape.matrix @ weights[shape.columns]
     traces, squares = (
-        np.bincount(groups.of_column, each, count).astype(float) for each in (inverse.diagonal(), weights**2)
+        np.bincount(groups.of_column, each, count) for each in (_traces(upper, groups.shapes), weights * pulls)
     )
-    for span, shape in groups.shapes:
-        group, block = groups.of_column[span.start], inverse[span, span].T
-        traces[group] = 2 * np.vdot(np.tril(block), shape) - block.diagonal() @ shape.diagonal()
-        squares[group] = weights[span] @ shape @ weights[span]
     freedom = (np.bincount(groups.of_column, minlength=count) - groups.strengths * traces / rows).clip(1e-9)
     residual = max(
         summary.error(weights, summary.mean[-1] - summary.mean[:-1] @ weights), 1e-12 * summary.spread[-1] ** 2
@@ -97,7 +138,7 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     return Tuned(
         replace(groups, strengths=strengths.clip(WEAKEST, STRONGEST)),
         weights,
-        inverse,
+        upper,
         freedom,
         residual * (rows / left) ** 2,
     )

@@ -1,17 +1,19 @@
 """The kernel through which columns' effects depend on one another."""
 
 import numpy as np
-from scipy import linalg, optimize
 
 from pricefit.model.fields import Floats, Integers
 from pricefit.model.learned import Kernel
 from pricefit.training.auto.centres import Likeness, centres_among
 from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
+from pricefit.training.auto.scales import Patch, fitted_scales, neighbourhoods
 
 MOST_DIMENSIONS = 40
 SURE_ROWS = 25
 """A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
-FEWEST_TO_SCALE, SAMPLE, STEPS = 1_200, 1_200, 12
+FEWEST_TO_SCALE, FEWEST_FOR_RESIDUALS = 1_200, 3_600
+SAMPLE, PATCH = 4_800, 300
+"""Rows far apart say little about one another, and many small patches cost far less than one large one."""
 
 
 def interactions(pilot: Pilot, count: int) -> Likeness | None:
@@ -22,8 +24,9 @@ def interactions(pilot: Pilot, count: int) -> Likeness | None:
     scales = np.sqrt(np.append(effects, effects.max()) + 0.03 * effects.max() + 1e-12)
     scales, strength, points = scales / np.linalg.norm(scales), 1.0, pilot.project(axes)
     if len(points) > FEWEST_TO_SCALE:  # on fewer rows, fitting the scales fits noise
-        scales, strength = _fitted_scales(points[:SAMPLE], *_to_explain(pilot), scales)
-        scales *= (len(points) / SAMPLE) ** 0.1  # more rows can show finer detail
+        patches = _patches(pilot, points, scales)
+        scales, strength = fitted_scales(patches, scales)
+        scales *= (len(points) / sum(len(patch.y) for patch in patches)) ** 0.1  # more rows can show finer detail
     kernel = Kernel(axes * scales, centres_among(points * scales, count), np.array(1.0))
     strongest = np.argsort(-scales[:-1], kind="stable")
     return Likeness(kernel, strength, fields[strongest[scales[strongest] > scales[:-1].max() / 3]].tolist())
@@ -53,58 +56,17 @@ def _unit(pilot: Pilot, axes: Floats) -> Floats:
     return axes / np.where(spread > 1e-9 * np.abs(axes).max(axis=0), spread, np.inf)
 
 
-def _to_explain(pilot: Pilot) -> tuple[Floats, Floats | None]:
-    """The sample's values, in units of the pilot's error, and their covariance without the kernel, if any.
+def _patches(pilot: Pilot, points: Floats, scales: Floats) -> list[Patch]:
+    """What the kernel has to explain, on a sample.
 
     On a large table the additive part is as good as known, and its residuals serve. On a smaller one it has
     fitted part of the noise, so it is fitted again beside the kernel.
     """
     error = np.sqrt(pilot.tuned.error)
-    if len(pilot.target) > 3 * SAMPLE:
-        return pilot.residuals[:SAMPLE] / error, None
-    features = (pilot.design.matrix(pilot.rows.take(np.arange(SAMPLE))) - pilot.means) / np.sqrt(
-        pilot.tuned.groups.prior.diagonal
-    )
-    return (pilot.target[:SAMPLE] - pilot.target.mean()) / error, features @ features.T
-
-
-def _fitted_scales(points: Floats, y: Floats, additive: Floats | None, guess: Floats) -> tuple[Floats, float]:
-    """Each axis's scale, and noise over signal, by a Gaussian process's marginal likelihood.
-
-    The parameters are logarithms, with a normal prior about the guess that tightens as they grow in number.
-    """
-    start = np.log([*guess, 1, 0.6])
-    precision = np.array([*np.full(len(guess), max(1, len(guess) / 8)), 0.1, 0.1])
-
-    def objective(logs: Floats) -> tuple[float, Floats]:
-        value, slope = _unlikelihood(points * np.exp(logs[:-2]), y, additive, *np.exp(logs[-2:]))
-        return value + float(precision @ (logs - start) ** 2) / 2, slope + precision * (logs - start)
-
-    bounds, limits = optimize.Bounds(start - 6, start + 4), {"maxfun": STEPS, "maxiter": STEPS}
-    found = np.exp(optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x)
-    return found[:-2], float(found[-1] / found[-2])
-
-
-def _unlikelihood(
-    points: Floats, y: Floats, additive: Floats | None, signal: float, noise: float
-) -> tuple[float, Floats]:
-    """½·yᵀK⁻¹y + ½·log|K|, for K = additive + signal·Matérn + noise·I.
-
-    Also its gradient in the logarithms of the scales, the signal and the noise.
-    """
-    lengths = np.square(points).sum(axis=1)
-    r = np.sqrt(np.abs(points @ (-2 * points.T) + lengths + lengths[:, None]))
-    decay = signal * np.exp(-r)
-    kernel = decay * (1 + r)
-    covariance = kernel + (0 if additive is None else additive)
-    covariance[np.diag_indices_from(r)] += noise
-    upper = linalg.lapack.dpotrf(covariance.T, overwrite_a=True)[0]
-    solved = linalg.cho_solve((upper, False), y, check_finite=False)
-    value = y @ solved / 2 + np.log(upper.diagonal()).sum()
-    half = linalg.lapack.dpotri(upper, overwrite_c=True)[0]
-    half[np.diag_indices_from(r)] /= 2
-    pull = half + half.T - np.outer(solved, solved)  # twice the derivative with respect to K
-    by_signal, by_noise = np.vdot(pull, kernel) / 2, noise * np.trace(pull) / 2
-    pull *= decay
-    by_scales = (points * (pull @ points)).sum(axis=0) - pull.sum(axis=1) @ np.square(points)
-    return float(value), np.array([*by_scales, by_signal, by_noise])
+    if len(points) > FEWEST_FOR_RESIDUALS:
+        parts = neighbourhoods(points[:SAMPLE] * scales, PATCH)
+        return [Patch(points[part], pilot.residuals[part] / error) for part in parts]
+    sample = np.arange(FEWEST_TO_SCALE)
+    features = pilot.design.matrix(pilot.rows.take(sample)) - pilot.means
+    features /= np.sqrt(pilot.tuned.groups.prior.diagonal)
+    return [Patch(points[sample], (pilot.target[sample] - pilot.target.mean()) / error, features @ features.T)]

@@ -11,21 +11,23 @@ from pricefit.training.auto.centres import Likeness, centres_among
 from pricefit.training.auto.pilot import Pilot, owners_of
 
 SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 4_000, 150, 12, 5
+GLANCE, SHORT_LIST = 1_000, 5
 CLEAR, STANDARD_ERRORS, NEARLY_A_LINE = 0.2, 3.5, 0.01
-MANY_LEVELS, CENTRES, STRENGTH = 20, 1_300, 3.0
-SCALE = 2.0
-"""Likeness falls by a factor of e over half a standard deviation."""
+MANY_LEVELS, STRENGTH = 20, 3.0
+CENTRES, CENTRES_IF_FAINT = 1_300, 300
+SCALE = 4.0
+"""Likeness falls by a factor of e over a quarter of a standard deviation."""
 
 
 def map_kernel(pilot: Pilot) -> Likeness | None:
     """A rough kernel, since prices change from one street to the next. A faint pattern gets fewer centres."""
-    trends = pilot.project(np.eye(pilot.design.width, len(pilot.design.fills)))[:SAMPLE]
+    trends = pilot.trends[:SAMPLE]
     agreement, pair = _likeliest_pair(pilot, trends)
     if agreement < STANDARD_ERRORS / np.sqrt(len(trends)):
         return None
     projection = np.zeros((pilot.design.width, 2))
     projection[pair] = SCALE * _plane(trends[:, pair])
-    centres = centres_among(pilot.project(projection), CENTRES if agreement > CLEAR else CENTRES // 2)
+    centres = centres_among(pilot.project(projection), CENTRES if agreement > CLEAR else CENTRES_IF_FAINT)
     return Likeness(Kernel(projection, centres, np.array(0.0)), STRENGTH, pair)
 
 
@@ -40,10 +42,10 @@ def _likeliest_pair(pilot: Pilot, trends: Floats) -> tuple[float, list[int]]:
     fine = [j for j in np.argsort(-distinct, kind="stable") if distinct[j] > min(100, len(trends) / 4)]
     if len(trends) < FEWEST_ROWS or not residuals.any():
         return 0, []
-    pairs = map(list, combinations(sorted(map(int, fine[:MOST_CANDIDATES])), 2))
-    return max(
-        ((_agreement(trends[:, pair] @ _plane(trends[:, pair]), residuals), pair) for pair in pairs), default=(0, [])
-    )
+    pairs = [list(pair) for pair in combinations(sorted(map(int, fine[:MOST_CANDIDATES])), 2)]
+    if len(pairs) > SHORT_LIST and len(trends) > GLANCE:
+        pairs = sorted(pairs, key=lambda pair: -_agreement(trends[:GLANCE, pair], residuals[:GLANCE]))[:SHORT_LIST]
+    return max(((_agreement(trends[:, pair], residuals), pair) for pair in pairs), default=(0, []))
 
 
 def _plane(points: Floats) -> Floats:
@@ -57,7 +59,8 @@ def _plane(points: Floats) -> Floats:
 
 def _agreement(points: Floats, residuals: Floats) -> float:
     """The correlation of each residual with the mean of its nearest neighbours'."""
-    near = KDTree(points).query(points, NEIGHBOURS + 1)[1]
+    points = points @ _plane(points)
+    near = KDTree(points, balanced_tree=False).query(points, NEIGHBOURS + 1)[1]
     # Among points that coincide, a row need not be listed first as its own neighbour.
     others = np.where(near == np.arange(len(points))[:, None], near[:, :1], near)[:, 1:]
     around = residuals[others].mean(axis=1)

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pricefit.model.fields import Fields, Floats, Integers, Rows
+from pricefit.model.fields import Floats, Integers, Rows
 from pricefit.model.learned import LearnedDesign
-from pricefit.training.auto.additive import additive_design
 from pricefit.training.auto.evidence import Groups, Tuned, tune
 from pricefit.training.auto.tempering import suspects, temper
 from pricefit.training.reduction import Gram, indicators
@@ -37,8 +36,7 @@ class Pilot:
     tuned: Tuned
 
     @classmethod
-    def fit(cls, fields: Fields, rows: Rows, target: Floats, may_warp: bool, rounds: int = ROUNDS) -> "Pilot":
-        design = additive_design(fields, rows, may_warp)
+    def fit(cls, design: LearnedDesign, rows: Rows, target: Floats, rounds: int = ROUNDS) -> "Pilot":
         (gram := Gram(design)).add(rows, target)
         summary = gram.summary()
         keys, of_column = np.unique(owners_of(design) * len(Family) + families_of(design), return_inverse=True)
@@ -67,6 +65,11 @@ class Pilot:
 
     def predict(self, rows: Rows | None = None) -> Floats:
         return self.project(self.weights, rows) + float(self.target.mean() - self.means @ self.weights)
+
+    @property
+    def trends(self) -> Floats:
+        """(n, numeric fields)"""
+        return self._features[0][:, : len(self.design.fills)]
 
     @cached_property
     def residuals(self) -> Floats:

@@ -1,14 +1,18 @@
 """A first judgement of the prices: an exact line, prices that cannot be real, and whether to fit logarithms."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.link import Link
 from pricefit.schemas.common import Note
+from pricefit.training.auto.additive import additive_design
+from pricefit.training.auto.curves import curves_for
 from pricefit.training.auto.pilot import Pilot
 from pricefit.training.factor import factorise
+from pricefit.training.prior import Prior
 from pricefit.training.reduction import Gram, Orthogonal
 from pricefit.training.slots import lay_out
 from pricefit.training.split import sample_of
@@ -21,35 +25,81 @@ FEWEST_TO_SCREEN, TIMES_OFF, SPREADS_OFF = 8, 20, 6
 ROUNDS = 2
 
 
-def is_exact_line(survey: Survey) -> bool:
-    """With rows to spare that could have said otherwise, or so few that nothing else could be learned."""
-    design = lay_out(survey.fields, len(survey.target)).design
-    rows, places = sample_of(survey, None, max(SAMPLE, 2 * design.width))
-    reducer = Orthogonal(design) if design.width < 100 else Gram(design)
-    reducer.add(rows, survey.target[places])
-    summary = reducer.summary()
-    factor, variance = factorise(summary), summary.spread[-1] ** 2
-    rank = len(factor.kept)
-    is_tested = len(rows) > rank + 1 or rank <= 1 or (rank <= 20 and len(survey.target) >= 2 * len(rows))
-    usual = _spread(survey.target[places]) ** 2 or variance  # one absurd price would make any residual look small
-    return bool(variance == 0) or (is_tested and variance - factor.projection @ factor.projection <= EXACT * usual)
+@dataclass(frozen=True)
+class Screened:
+    survey: Survey
+    """Of the rows whose prices can be real."""
+    is_exact_line: bool
+    link: Link
+    notes: list[Note]
 
 
-def real_prices(survey: Survey) -> Flags:
-    """Which rows to keep: not transfers for nothing, nor prices many times off what their rows suggest."""
-    prices = survey.target
-    positive = prices > 0
-    if positive.sum() < FEWEST_TO_SCREEN or not (positive.all() or _zero_is_no_price(prices)):
-        return np.ones(len(prices), bool)
-    rows, places = sample_of(survey, positive, SAMPLE)
-    pilot = Pilot.fit(survey.fields, rows, np.log(prices[places]), may_warp=True, rounds=ROUNDS)
-    # A level with one row fits that row whatever its price, so it cannot vouch for it.
-    is_lone = pilot.design.is_slot & (pilot.means * len(rows) < 1.5)
-    pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_lone, 0, pilot.weights)))
-    limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
-    everywhere = np.concatenate([pilot.predict(rows) for rows, _ in survey.batches()])
-    kept: Flags = positive & (np.abs(np.log(np.where(positive, prices, 1)) - everywhere) < limit)
-    return kept
+def screen(survey: Survey) -> Screened:
+    glance, positive = _Glance(survey), survey.target > 0
+    may_screen = positive.sum() >= FEWEST_TO_SCREEN and (positive.all() or _zero_is_no_price(survey.target))
+    if may_screen and not glance.is_exact_line:
+        glance = glance.keeping(positive)
+        glance = glance.keeping(glance.plausible())
+    link = glance.link()
+    notes = _set_aside_note(glance.survey) + _ceiling_note(glance.survey, link)
+    return Screened(glance.survey, glance.is_exact_line, link, notes)
+
+
+class _Glance:
+    """One sample of a survey's rows, and the quick fits to it that the judgements share."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.plain = survey, lay_out(survey.fields, len(survey.target)).design
+        self.rows, places = sample_of(survey, None, max(SAMPLE, 2 * self.plain.width))
+        self.prices = survey.target[places]
+
+    def keeping(self, rows: Flags) -> "_Glance":
+        if rows.all():
+            return self
+        kept = self.survey.kept.copy()
+        kept[self.survey.kept] = rows
+        return _Glance(self.survey.keeping(kept))
+
+    @cached_property
+    def is_exact_line(self) -> bool:
+        """With rows to spare that could have said otherwise, or so few that nothing else could be learned."""
+        reducer = Orthogonal(self.plain) if self.plain.width < 100 else Gram(self.plain)
+        reducer.add(self.rows, self.prices)
+        summary = reducer.summary()
+        factor, variance = factorise(summary, Prior(np.zeros(self.plain.width))), summary.spread[-1] ** 2
+        rank, count = len(factor.kept), len(self.rows)
+        is_tested = count > rank + 1 or rank <= 1 or (rank <= 20 and len(self.survey.target) >= 2 * count)
+        usual = _spread(self.prices) ** 2 or variance  # one absurd price would make any residual look small
+        return bool(variance == 0 or (is_tested and factor.unexplained**2 <= EXACT * usual))
+
+    def plausible(self) -> Flags:
+        """Which of the survey's prices, all positive, are not many times off what their rows suggest."""
+        pilot = self._in_logs
+        # A level with one row fits that row whatever its price, so it cannot vouch for it.
+        is_lone = pilot.design.is_slot & (pilot.means * len(self.rows) < 1.5)
+        pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_lone, 0, pilot.weights)))
+        limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
+        suggested = np.concatenate([pilot.predict(rows) for rows, _ in self.survey.batches()])
+        is_near: Flags = np.abs(np.log(self.survey.target) - suggested) < limit
+        return is_near
+
+    def link(self) -> Link:
+        """Logarithms, unless plain prices predict clearly better. Positive prices get a floor either way."""
+        lowest = self.survey.fields.target.low
+        plain = Link(floor=lowest / 100 if lowest > 0 else None)
+        if self.is_exact_line or lowest <= 0:
+            return plain
+        design = self._in_logs.design
+        design = replace(design, curves=curves_for(design.filled(self.rows), [False] * len(design.fills)))
+        typical = np.exp(self._in_logs.target.mean())  # a log error times this is in the price's units (Box and Cox)
+        in_prices = Pilot.fit(design, self.rows, self.prices / typical, ROUNDS)
+        link = plain if in_prices.tuned.error < 0.9 * self._in_logs.tuned.error else Link(log=True)
+        return link.model_copy(update={"ceiling": _ceiling(self.survey.target)})
+
+    @cached_property
+    def _in_logs(self) -> Pilot:
+        design = additive_design(self.survey.fields, self.rows, may_warp=True)
+        return Pilot.fit(design, self.rows, np.log(self.prices), ROUNDS)
 
 
 def _zero_is_no_price(prices: Floats) -> bool:
@@ -60,7 +110,7 @@ def _zero_is_no_price(prices: Floats) -> bool:
     return bool(is_mostly_positive and len(steps) and np.quantile(positive, 0.05) > 2.5 * np.median(steps))
 
 
-def set_aside_note(survey: Survey) -> list[Note]:
+def _set_aside_note(survey: Survey) -> list[Note]:
     if survey.kept.all():
         return []
     prices = survey.all_targets[~survey.kept]
@@ -72,22 +122,7 @@ def set_aside_note(survey: Survey) -> list[Note]:
     return [Note(code="outliers", message=message, column=survey.fields.target.name)]
 
 
-def link_for(survey: Survey, is_exact: bool) -> Link:
-    """Logarithms, unless plain prices predict clearly better. Positive prices get a floor either way."""
-    lowest = survey.fields.target.low
-    plain = Link(floor=lowest / 100 if lowest > 0 else None)
-    if is_exact or lowest <= 0:
-        return plain
-    rows, places = sample_of(survey, None, SAMPLE)
-    prices = survey.target[places]
-    typical = np.exp(np.log(prices).mean())  # a log error times this is in the price's units (Box and Cox)
-    in_logs = Pilot.fit(survey.fields, rows, np.log(prices), may_warp=True, rounds=ROUNDS).tuned.error
-    in_prices = Pilot.fit(survey.fields, rows, prices / typical, may_warp=False, rounds=ROUNDS).tuned.error
-    link = plain if in_prices < 0.9 * in_logs else Link(log=True)
-    return link.model_copy(update={"ceiling": _ceiling(survey.target)})
-
-
-def ceiling_note(survey: Survey, link: Link) -> list[Note]:
+def _ceiling_note(survey: Survey, link: Link) -> list[Note]:
     if link.ceiling is None:
         return []
     message = (

@@ -5,10 +5,9 @@ tempering changes only those rows' targets, and the final fit stays a plain leas
 """
 
 import numpy as np
-from scipy import linalg
 
 from pricefit.model.fields import Floats, Integers
-from pricefit.training.auto.evidence import Tuned
+from pricefit.training.auto.evidence import Tuned, solved
 from pricefit.training.summary import Summary
 
 LIMIT = 2.0
@@ -28,7 +27,7 @@ def temper(summary: Summary, tuned: Tuned, x: Floats, y: Floats) -> tuple[Summar
     limit, shifts = LIMIT * np.sqrt(tuned.error), np.zeros(len(y))
     for _ in range(ROUNDS):
         shifts = errors.clip(-limit, limit) - errors
-        errors = first - x @ linalg.blas.dsymv(1 / count, tuned.inverse, shifts @ x) - shifts.sum() / count
+        errors = first - (x @ solved(tuned.upper, shifts @ x) + shifts.sum()) / count
     mean, covariance = summary.mean.copy(), summary.covariance.copy()
     mean[-1] += shifts.sum() / count
     covariance[-1, :-1] = covariance[:-1, -1] = covariance[:-1, -1] + shifts @ x / count
