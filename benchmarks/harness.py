@@ -34,6 +34,20 @@ def numbers_table(path, rows, width, seed=0):
     return path
 
 
+def mixed_table(path, rows, width, levels, seed=0):
+    """Writes a CSV of `width` numbers and a category for each count in `levels`. Its price bends, and has interactions."""
+    random = np.random.default_rng(seed)
+    x = random.normal(0, 1, (rows, width))
+    codes = [(count * random.random(rows) ** 2).astype(int) for count in levels]
+    effects = sum(random.normal(0, 0.1, count)[code] for count, code in zip(levels, codes, strict=True))
+    shape = x @ random.normal(0, 0.3 / width**0.5, width) + 0.2 * np.sin(2 * x[:, 0]) * x[:, 1] + 0.1 * np.abs(x[:, 2])
+    price = np.exp(12 + shape + effects + random.normal(0, 0.1, rows)).round()
+    table = pl.DataFrame((50 + 10 * x).round(3), schema=[f"x{j}" for j in range(width)])
+    labels = {f"c{j}": "level " + pl.Series(code).cast(pl.String) for j, code in enumerate(codes)}
+    table.with_columns(**labels, price=price).write_csv(path)
+    return path
+
+
 def seconds(work, repeats=3):
     """The best time of `work`, and what it last returned."""
     times = []
@@ -49,15 +63,16 @@ def peer_python(name):
     environment, needs = PEERS.parent.parent / f".venv-{name}", PEERS / f"{name}.txt"
     python, stamp = environment / "bin" / "python", environment / "installed.txt"
     if not stamp.exists() or stamp.read_text() != needs.read_text():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", needs], check=True)
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, environment], check=True)
+        subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, "-r", needs], check=True)
         stamp.write_text(needs.read_text())
     return python
 
 
 def report(work, ours, peer, theirs, unit="s"):
-    """Prints one comparison. Lower is better for seconds, and higher for any other unit."""
-    ratio = theirs / ours if unit == "s" else ours / theirs
+    """Prints one comparison. Lower is better for seconds and megabytes, and higher for any other unit."""
+    ratio = theirs / ours if unit in ("s", "MB") else ours / theirs
     print(f"{work}: pricefit {_figure(ours)} {unit}, {peer} {_figure(theirs)} {unit}: {ratio:,.2f}×", flush=True)
 
 

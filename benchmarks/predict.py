@@ -1,29 +1,36 @@
-"""Requests a second to `/predict`, beside an async FastAPI route over scikit-learn. Needs `wrk` and two cores."""
+"""Requests for prices a second, beside FastAPI over scikit-learn and MLServer. Needs `wrk` and two cores."""
 
 import json
 import os
 import re
 import subprocess
-from contextlib import contextmanager
 
 import httpx
+import numpy as np
+import polars as pl
 import psutil
-from benchmarks.harness import PEERS, numbers_table, peer_python, report, service
-from tests.harness import answers, free_port, until
+from benchmarks.harness import mixed_table, numbers_table, report, service
+from benchmarks.servers import FastAPI, MLServer
+from tests.harness import ok
 
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 
 
 def rate(url, request, folder):
-    """Three seconds of 32 connections."""
+    """Two seconds of 32 connections."""
     script = folder / "request.lua"
     headers = 'wrk.headers["Content-Type"] = "application/json"'
     script.write_text(f'wrk.method = "POST"\n{headers}\nwrk.body = [==[{json.dumps(request)}]==]\n')
     output = subprocess.check_output(
-        ["taskset", "-c", str(LOAD_CORE), "wrk", "-t1", "-c32", "-d3s", "-s", script, url], text=True
+        ["taskset", "-c", str(LOAD_CORE), "wrk", "-t1", "-c32", "-d2s", "-s", script, url], text=True
     )
     assert "Non-2xx" not in output, output
+    post(url, request)  # behind the requests that wrk left waiting
     return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
+
+
+def post(url, request):
+    return ok(httpx.post(url, json=request, trust_env=False, timeout=60))
 
 
 def pin(process):
@@ -31,33 +38,45 @@ def pin(process):
         os.sched_setaffinity(thread.id, [SERVER_CORE])
 
 
-@contextmanager
-def sklearn_server(table):
-    port = free_port()
-    command = [peer_python("sklearn"), "-m", "uvicorn", "sklearn_app:app", "--port", str(port), "--no-access-log"]
-    process = subprocess.Popen([*command, "--log-level", "error"], cwd=PEERS, env=os.environ | {"TABLE": str(table)})
-    try:
-        until(lambda: answers(f"http://127.0.0.1:{port}/openapi.json"))
-        pin(process)
-        yield f"http://127.0.0.1:{port}/predict"
-    finally:
-        process.kill()
-        process.wait()
+def race(work, url, request, rows, expected, peers):
+    """The best of three rounds each, taken in turn. Every peer must give the `expected` prices."""
+    contenders = [(url, request), *((peer.url, peer.request(rows)) for peer in peers)]
+    for peer in peers:
+        np.testing.assert_allclose(peer.prices(post(peer.url, peer.request(rows))), expected, rtol=1e-7)
+        pin(peer.process)
+    ours, *theirs = np.max([[rate(*each, peers[0].folder) for each in contenders] for _ in range(3)], axis=0)
+    for peer, figure in zip(peers, theirs, strict=True):
+        report(work, ours, peer.name, figure, "requests/s")
 
 
-def one_row_of_numbers(running, folder):
-    table = numbers_table(folder / "table.csv", 10_000, 8)
-    job = running.train(table, kind="linear")
-    request = {"model": job["model"], "instances": [running.version(job)["example"]]}
-    with sklearn_server(table) as peer:
-        [expected] = httpx.post(peer, json=request, trust_env=False).json()["predictions"]
-        assert abs(running.price(job, request["instances"][0]) / expected - 1) < 1e-9
-        rounds = [[rate(url, request, folder) for url in (f"{running.url}/predict", peer)] for _ in range(3)]
-    ours, theirs = map(max, zip(*rounds, strict=True))
-    report("One row of 8 numbers", ours, "FastAPI + scikit-learn", theirs, "requests/s")
+def by_rows(work, running, line, rows, peers, model=None):
+    """The peers serve `line`. So do we, unless given another `model`."""
+    expected = [each["value"] for each in running.predict(line, rows.to_dicts())]
+    request = {"model": (model or line)["model"], "instances": rows.to_dicts()}
+    race(work, f"{running.url}/predict", request, rows, expected, peers)
+
+
+def numbers(running, folder):
+    table = numbers_table(folder / "numbers.csv", 10_000, 8)
+    line, rows = running.train(table, kind="linear"), pl.read_csv(table).drop("price").head(1_000)
+    with FastAPI(table).running() as fastapi, MLServer(table).running() as mlserver:
+        by_rows("One row of 8 numbers", running, line, rows.head(1), [fastapi, mlserver])
+        url, request = f"{running.url}/v1/models/{line['model']}:predict", {"inputs": rows.to_dict(as_series=False)}
+        race("1,000 × 8 in columns", url, request, rows, post(url, request)["outputs"], [mlserver])
+
+
+def numbers_and_categories(running, folder):
+    table = mixed_table(folder / "mixed.csv", 20_000, 13, [70, 12, 8, 5, 3])
+    dataset, rows = running.upload(table), pl.read_csv(table).drop("price").head(1_000)
+    line, auto = running.train(dataset, kind="linear"), running.train(dataset)
+    with FastAPI(table).running() as fastapi, MLServer(table).running() as mlserver:
+        work = f"One row of 13 numbers and 5 categories, by `auto`'s {running.version(auto)['chosen']['weights']:,} weights"
+        by_rows(work, running, line, rows.head(1), [fastapi, mlserver], auto)
+        by_rows("1,000 such rows, by a line", running, line, rows, [fastapi, mlserver])
 
 
 if __name__ == "__main__":
     with service() as (running, folder):
         pin(running.process)
-        one_row_of_numbers(running, folder)
+        numbers(running, folder)
+        numbers_and_categories(running, folder)

@@ -1,22 +1,21 @@
-"""The usual way to serve a line: an async FastAPI route over scikit-learn. It trains on the CSV in TABLE."""
+"""The usual way to serve a model: an async FastAPI route over scikit-learn. It loads the file in MODEL."""
 
 import os
 
+import joblib
 import numpy as np
 import pandas as pd
 from fastapi import FastAPI
 from pydantic import BaseModel
-from sklearn.linear_model import LinearRegression
 
-table = pd.read_csv(os.environ["TABLE"])
-price = table.pop("price")
-names = list(table.columns)
-model = LinearRegression().fit(table.to_numpy(), price)
+model = joblib.load(os.environ["MODEL"])
+is_pipeline = hasattr(model, "feature_names_in_")
+names = [f"x{j}" for j in range(model.n_features_in_)]
 app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False})
 
 
 class Rows(BaseModel):
-    instances: list[dict[str, float]]
+    instances: list[dict[str, float | str if is_pipeline else float]]
 
 
 class Prices(BaseModel):
@@ -25,5 +24,7 @@ class Prices(BaseModel):
 
 @app.post("/predict")
 async def predict(rows: Rows) -> Prices:
+    if is_pipeline:
+        return Prices(predictions=model.predict(pd.DataFrame(rows.instances)).tolist())
     matrix = np.array([[row[name] for name in names] for row in rows.instances])
     return Prices(predictions=model.predict(matrix).tolist())
