@@ -66,6 +66,9 @@ class Words:
     of_code: Integers
     """(2 + levels, most words): the slots of the codes UNSEEN, MISSING, 0, 1, …, padded with NO_SLOT."""
 
+    def __len__(self) -> int:
+        return len(self._slot_of)
+
     def slots(self, rows: Rows) -> Integers:
         slots: Integers = self.of_code[rows.codes[:, self.field] - UNSEEN]
         for (row, field), label in rows.strangers.items():

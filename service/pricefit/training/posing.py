@@ -6,7 +6,8 @@ from pricefit.schemas.common import Note
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.tables.table import Table
-from pricefit.training.auto.learning import learn
+from pricefit.training.auto.additive import Additive
+from pricefit.training.auto.learning import Learner
 from pricefit.training.auto.screening import screen
 from pricefit.training.coefficients import weight_names
 from pricefit.training.encoded import Encoded
@@ -42,21 +43,22 @@ def _plain(surveyed: Survey, options: JobOptions, progress: Progress) -> Task:
 
 def _learned(everything: Survey, options: JobOptions, progress: Progress) -> Task:
     """Each probe's design is learned without the rows that it is measured on."""
-    screened = screen(everything)
+    additive = Additive(everything.fields)
+    screened = screen(everything, additive)
     surveyed, link, notes = screened.survey, screened.link, screened.notes
     if screened.is_exact_line:
         task = _plain(surveyed, options, progress)
         choices = Choices(weights=len(task.names), effective_weights=len(task.served.factor.kept) + 1)
         return replace(task, notes=notes + task.notes, link=link, choices=choices)
     parts, options = _split(surveyed, options)
-    splits = [parts.against(part) for part in range(parts.held_out)]
-    lessons = [learn(surveyed, each, 1, link, may_whiten(options)) for each in splits]
+    learner = Learner(surveyed, additive, link, with_kernels=may_whiten(options))
+    lessons = [learner.learn(parts.against(part), 1) for part in range(parts.held_out)]
     probes = [lesson.problem((1,), options) for lesson in lessons]
     # Most of a table, drawn at random, teaches as good a design as all of it. Its earlier sales alone do not.
     if len(lessons) == 1 and parts.share <= REPRESENTATIVE and not options.split_by:
         [final] = lessons
     else:
-        final = learn(surveyed, unsplit(len(surveyed.target)), 0, link, may_whiten(options))
+        final = learner.learn(unsplit(len(surveyed.target)), 0)
     served = final.problem(final.encoded.split.everything, options)
     return Task(served, probes, [], notes, progress, link, final.choices)
 

@@ -9,7 +9,9 @@ from pricefit.model.design import NO_SLOT, Design
 from pricefit.model.fields import Floats, Rows
 from pricefit.training.summary import Summary, add_product, triangle
 
-PIECE_CELLS, PIECE_ROWS = 2**24, 4_096
+FEWEST_CELLS, MOST_CELLS = 2**21, 2**24
+DENSE = 1 / 16
+"""With more than this share of the slots set, their products are quicker as a dense matrix's."""
 SMALLEST_EIGENVALUE = 1e-6
 """Of the numbers' correlations. Above this, a Gram matrix leaves the weights about ten digits."""
 
@@ -72,7 +74,7 @@ class Gram(_Shifted):
     def add(self, rows: Rows, target: Floats) -> None:
         """A wide design's sums take long to go over, so its rows wait until there are enough to be worth that."""
         self._waiting.append((rows, target))
-        if sum(len(target) for _, target in self._waiting) >= min(PIECE_ROWS, 4 * self.design.width):
+        if sum(len(target) for _, target in self._waiting) >= self.design.width:
             self._add_waiting()
 
     def summary(self) -> Summary:
@@ -104,7 +106,8 @@ class Gram(_Shifted):
             return
         (pieces, targets), self._waiting = zip(*self._waiting, strict=True), []
         rows, target = Rows.stacked(pieces) if len(pieces) > 1 else pieces[0], np.concatenate(targets)
-        count = -(-len(rows) * self.design.dense_width // PIECE_CELLS) or 1
+        cells = min(max(3 * self.design.width**2, FEWEST_CELLS), MOST_CELLS)
+        count = -(-len(rows) * self.design.width // cells)
         for piece in rows.pieces(-(-len(rows) // count)):
             sums = self._sums_of(piece, target[: len(piece)])
             if self._sums is None:
@@ -119,6 +122,9 @@ class Gram(_Shifted):
         if not len(self.design.owners):
             return Sums(block.T @ block, np.empty((0, block.shape[1])), np.empty((0, 0)))
         slots = indicators(self.design, rows).astype(block.dtype).T
+        if slots.nnz > DENSE * len(rows) * len(self.design.owners):
+            slots = slots.toarray()
+            return Sums(block.T @ block, slots @ block, slots @ slots.T)
         return Sums(block.T @ block, slots @ block, (slots @ slots.T).toarray())
 
 

@@ -7,12 +7,14 @@ import numpy as np
 from pricefit.model.fields import Floats
 from pricefit.model.learned import Curves
 
-MOST_RAMPS = 500
+MOST_RAMPS, SAMPLE = 500, 4_000
 TAIL = 0.01
 """The share of rows at each end of a column that count as beyond its usual range."""
 
 
 def curves_for(numbers: Floats, may_warp: list[bool]) -> Curves:
+    """`numbers` is (n, numeric fields), with its rows in random order."""
+    numbers = np.asfortranarray(numbers)
     scale = np.array([_scale(column, warp) for column, warp in zip(numbers.T, may_warp, strict=True)])
     warped = np.arcsinh(numbers / scale)
     spread = np.where(np.ptp(warped, axis=0) > 0, warped.std(axis=0), np.inf)
@@ -38,7 +40,7 @@ def _scale(column: Floats, may_warp: bool) -> float:
         return straight
     middle = float(np.median(column[column > 0]))
     scales = [straight, middle, middle / 3, *([middle / 100] if column.min() > 0 else [])]
-    return min(scales, key=lambda scale: _skew(np.arcsinh(column / scale)) + 0.3 * (scale == straight))
+    return min(scales, key=lambda scale: _skew(np.arcsinh(column[:SAMPLE] / scale)) + 0.3 * (scale == straight))
 
 
 def _skew(values: Floats) -> float:

@@ -45,15 +45,15 @@ def _axes(pilot: Pilot) -> tuple[Floats, Integers, Floats]:
     ranks[families == Family.RAMP] = 1 / design.curves.heights
     axes = _unit(pilot, of_field * ranks[:, None])
     axes += of_field * np.where(families < Family.LEVEL, families == Family.TREND, sure)[:, None]
-    effects = pilot.project(of_field * pilot.weights[:, None]).std(axis=0)
+    effects = pilot.spread_of(of_field * pilot.weights[:, None])
     axes = _unit(pilot, np.column_stack([axes, sure]))
     fields = np.array([j for j in np.argsort(-effects, kind="stable") if axes[:, j].any()][:MOST_DIMENSIONS], int)
     return axes[:, [*fields, -1]], fields, effects[fields]
 
 
 def _unit(pilot: Pilot, axes: Floats) -> Floats:
-    spread = pilot.project(axes).std(axis=0)
-    return axes / np.where(spread > 1e-9 * np.abs(axes).max(axis=0), spread, np.inf)
+    spread = pilot.spread_of(axes)
+    return axes / np.where(spread > 1e-6 * np.abs(axes).max(axis=0), spread, np.inf)
 
 
 def _patches(pilot: Pilot, points: Floats, scales: Floats) -> list[Patch]:

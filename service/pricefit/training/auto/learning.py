@@ -1,5 +1,6 @@
 """Learns a design and its penalties from one part of a split table."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from pricefit.model.link import Link
 from pricefit.model.sales import Fingerprints
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
-from pricefit.training.auto.additive import additive_design
+from pricefit.training.auto.additive import Additive
 from pricefit.training.auto.centres import Likeness
 from pricefit.training.auto.deflation import DeflatedGram, Deflation
 from pricefit.training.auto.evidence import Groups, Shape, Tuned, tune
@@ -22,7 +23,7 @@ from pricefit.training.auto.tempering import suspects, temper
 from pricefit.training.encoded import Encoded
 from pricefit.training.prior import Prior
 from pricefit.training.problem import Problem
-from pricefit.training.reduction import Gram
+from pricefit.training.reduction import Gram, Reducer
 from pricefit.training.split import Parts, Split, distinct_count, sample_of
 from pricefit.training.survey import Survey
 
@@ -48,37 +49,48 @@ class Learned:
         return Problem(self.encoded, parts, options, self.prior * (1 / rows))
 
 
-def learn(survey: Survey, split: Split, part: int, link: Link, with_kernels: bool) -> Learned:
-    """Nothing is learned from rows outside that part."""
-    chosen, target = split.rows_in((part,)), link.outputs(survey.target)
-    rows, places = sample_of(survey, chosen, SAMPLE)
-    pilot = Pilot.fit(additive_design(survey.fields, rows, may_warp=link.log), rows, target[places]).tempered()
-    found = _likenesses(pilot) if with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
-    design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
-    encoded = Encoded(survey, split, design, target, partial(Gram, design))
-    encoded, tuned = _tuned(encoded, part, _with_kernels(pilot, list(found.values())), pilot)
-    summary = encoded.summary((part,))
-    far = suspects(target[places] - pilot.predict())
-    summary, pulled = temper(summary, tuned, design.matrix(rows.take(far)), target[places[far]])
-    names = survey.fields.names
-    noticed = {name: [names[j] for j in fields] for name, fields in _noticeable(pilot, tuned, found).items()}
-    choices = Choices(
-        log_target=link.log, weights=design.width + 1, effective_weights=round(tuned.freedom.sum() + 1, 1), **noticed
-    )
-    return Learned(encoded.with_targets(places[far], pulled, part, summary), tuned.groups.prior, choices)
+@dataclass(frozen=True)
+class Learner:
+    survey: Survey
+    additive: Additive
+    link: Link
+    with_kernels: bool
+
+    def learn(self, split: Split, part: int) -> Learned:
+        """Nothing is learned from rows outside that part."""
+        chosen, target = split.rows_in((part,)), self.link.outputs(self.survey.target)
+        rows, places = sample_of(self.survey, chosen, SAMPLE)
+        pilot = Pilot.fit(self.additive.design(rows, may_warp=self.link.log), rows, target[places]).tempered()
+        found = _likenesses(pilot) if self.with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
+        design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
+        groups = _with_kernels(pilot, list(found.values()))
+        evidence = _evidence_in(self.survey.fingerprints[chosen])
+
+        def tuned_on(reducer: Callable[[], Reducer]) -> tuple[Encoded, Tuned]:
+            encoded = Encoded(self.survey, split, design, target, reducer)
+            return encoded, tune(encoded.summary((part,)), evidence, groups, ROUNDS)
+
+        encoded, tuned = _in_enough_precision(tuned_on, design, pilot, len(target))
+        far = suspects(target[places] - pilot.predict())
+        summary, pulled = temper(encoded.summary((part,)), tuned, design.matrix(rows.take(far)), target[places[far]])
+        names = self.survey.fields.names
+        noticed = {name: [names[j] for j in fields] for name, fields in _noticeable(pilot, tuned, found).items()}
+        effective = round(tuned.freedom.sum() + 1, 1)
+        choices = Choices(log_target=self.link.log, weights=design.width + 1, effective_weights=effective, **noticed)
+        return Learned(encoded.with_targets(places[far], pulled, part, summary), tuned.groups.prior, choices)
 
 
-def _tuned(exact: Encoded, part: int, groups: Groups, pilot: Pilot) -> tuple[Encoded, Tuned]:
-    """From sums in single precision, if those are worth it and prove good enough. Else from `exact`'s."""
-    assert isinstance(design := exact.design, LearnedDesign)
-    rows = _evidence_in(exact.survey.fingerprints[exact.split.rows_in((part,))])
+def _in_enough_precision(
+    tuned_on: Callable[[Callable[[], Reducer]], tuple[Encoded, Tuned]], design: LearnedDesign, pilot: Pilot, rows: int
+) -> tuple[Encoded, Tuned]:
+    """Single, if that saves time and proves good enough. Else double."""
     least = FINE * pilot.target.var()
-    if len(exact.target) * design.dense_width**2 > CHEAP and pilot.tuned.error > least:
-        quick = replace(exact, reducer=partial(DeflatedGram, Deflation.of(design, pilot.rows, pilot.target)))
+    if rows * design.dense_width**2 > CHEAP and pilot.tuned.error > least:
         with suppress(np.linalg.LinAlgError):
-            if (tuned := tune(quick.summary((part,)), rows, groups, ROUNDS)).error > least:
-                return quick, tuned
-    return exact, tune(exact.summary((part,)), rows, groups, ROUNDS)
+            encoded, tuned = tuned_on(partial(DeflatedGram, Deflation.of(design, pilot.rows, pilot.target)))
+            if tuned.error > least:
+                return encoded, tuned
+    return tuned_on(partial(Gram, design))
 
 
 def _evidence_in(fingerprints: Fingerprints) -> float:

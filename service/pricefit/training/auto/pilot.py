@@ -63,6 +63,12 @@ class Pilot:
         product: Floats = dense @ projection[: dense.shape[1]] + slots @ projection[dense.shape[1] :]
         return product
 
+    def spread_of(self, projection: Floats) -> Floats:
+        """The standard deviation of each column of `project(projection)`."""
+        variances = np.einsum("jk,jk->k", self.summary.covariance[:-1, :-1] @ projection, projection)
+        spread: Floats = np.sqrt(variances.clip(0))
+        return spread
+
     def predict(self, rows: Rows | None = None) -> Floats:
         return self.project(self.weights, rows) + float(self.target.mean() - self.means @ self.weights)
 

@@ -8,7 +8,7 @@ import numpy as np
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.link import Link
 from pricefit.schemas.common import Note
-from pricefit.training.auto.additive import additive_design
+from pricefit.training.auto.additive import Additive
 from pricefit.training.auto.curves import curves_for
 from pricefit.training.auto.pilot import Pilot
 from pricefit.training.factor import factorise
@@ -34,8 +34,8 @@ class Screened:
     notes: list[Note]
 
 
-def screen(survey: Survey) -> Screened:
-    glance, positive = _Glance(survey), survey.target > 0
+def screen(survey: Survey, additive: Additive) -> Screened:
+    glance, positive = _Glance(survey, additive), survey.target > 0
     may_screen = positive.sum() >= FEWEST_TO_SCREEN and (positive.all() or _zero_is_no_price(survey.target))
     if may_screen and not glance.is_exact_line:
         glance = glance.keeping(positive)
@@ -48,8 +48,9 @@ def screen(survey: Survey) -> Screened:
 class _Glance:
     """One sample of a survey's rows, and the quick fits to it that the judgements share."""
 
-    def __init__(self, survey: Survey) -> None:
-        self.survey, self.plain = survey, lay_out(survey.fields, len(survey.target)).design
+    def __init__(self, survey: Survey, additive: Additive) -> None:
+        self.survey, self.additive = survey, additive
+        self.plain = lay_out(survey.fields, len(survey.target)).design
         self.rows, places = sample_of(survey, None, max(SAMPLE, 2 * self.plain.width))
         self.prices = survey.target[places]
 
@@ -58,7 +59,7 @@ class _Glance:
             return self
         kept = self.survey.kept.copy()
         kept[self.survey.kept] = rows
-        return _Glance(self.survey.keeping(kept))
+        return _Glance(self.survey.keeping(kept), self.additive)
 
     @cached_property
     def is_exact_line(self) -> bool:
@@ -98,7 +99,7 @@ class _Glance:
 
     @cached_property
     def _in_logs(self) -> Pilot:
-        design = additive_design(self.survey.fields, self.rows, may_warp=True)
+        design = self.additive.design(self.rows, may_warp=True)
         return Pilot.fit(design, self.rows, np.log(self.prices), ROUNDS)
 
 
