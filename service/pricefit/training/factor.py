@@ -28,6 +28,11 @@ class Factor:
     unexplained: float
     """The standard deviation of the target that the kept columns leave."""
 
+    @classmethod
+    def of(cls, summary: Summary, kept: Integers, upper: Floats) -> "Factor":
+        projection = linalg.solve_triangular(upper, summary.covariance[kept, -1], trans="T", check_finite=False)
+        return cls(kept, upper, projection, np.sqrt(max(summary.covariance[-1, -1] - projection @ projection, 0)))
+
     @cached_property
     def inverse(self) -> Floats:
         return inverted(self.upper)
@@ -65,8 +70,7 @@ def _cholesky(summary: Summary, prior: Prior) -> Factor | None:
     upper, failed = cholesky(covariance if spread.all() else covariance[np.ix_(kept, kept)])
     if failed or not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * spread[kept]):
         return None
-    projection = linalg.solve_triangular(upper, summary.covariance[kept, -1], trans="T", check_finite=False)
-    return Factor(kept, upper, projection, np.sqrt(max(summary.covariance[-1, -1] - projection @ projection, 0)))
+    return Factor.of(summary, kept, upper)
 
 
 def _independent(summary: Summary) -> Integers:

@@ -53,14 +53,13 @@ def _learned(everything: Survey, options: JobOptions, progress: Progress) -> Tas
     parts, options = _split(surveyed, options)
     learner = Learner(surveyed, additive, link, with_kernels=may_whiten(options))
     lessons = [learner.learn(parts.against(part), 1) for part in range(parts.held_out)]
-    probes = [lesson.problem((1,), options) for lesson in lessons]
+    probes = [lesson.probe(options) for lesson in lessons]
     # Most of a table, drawn at random, teaches as good a design as all of it. Its earlier sales alone do not.
     if len(lessons) == 1 and parts.share <= REPRESENTATIVE and not options.split_by:
         [final] = lessons
     else:
         final = learner.learn(unsplit(len(surveyed.target)), 0)
-    served = final.problem(final.encoded.split.everything, options)
-    return Task(served, probes, [], notes, progress, link, final.choices)
+    return Task(final.served(options), probes, [], notes, progress, link, final.choices)
 
 
 def _split(surveyed: Survey, options: JobOptions) -> tuple[Split, JobOptions]:

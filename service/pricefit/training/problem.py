@@ -34,6 +34,8 @@ class Problem:
     options: JobOptions
     learned: Prior | None = None
     """Penalties that `auto` chose. The user's l2 adds to them."""
+    upper: Floats | None = None
+    """The Cholesky factor of these rows' covariance plus `learned`, if choosing the penalties left it behind."""
 
     @property
     def others(self) -> Parts:
@@ -71,6 +73,8 @@ class Problem:
 
     @cached_property
     def factor(self) -> Factor:
+        if self.upper is not None and self.options.intercept and not self.options.l2:
+            return Factor.of(self.summary, np.arange(len(self.upper)), self.upper)
         return factorise(self.summary, self.prior)
 
     @cached_property

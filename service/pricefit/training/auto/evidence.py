@@ -59,10 +59,12 @@ class Groups:
 @dataclass(frozen=True)
 class Tuned:
     groups: Groups
+    prior: Prior
+    """The penalties before the last update, on the mean squared error."""
     weights: Floats
-    """At the strengths before the last update."""
+    """At those penalties."""
     upper: Floats
-    """The Cholesky factor of the penalised covariance, at those strengths."""
+    """The Cholesky factor of the penalised covariance, at those penalties."""
     freedom: Floats
     """(groups,): how many free weights each amounts to."""
     error: float
@@ -137,6 +139,7 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     strengths = residual * rows / left / _variances(squares, freedom, groups.families)
     return Tuned(
         replace(groups, strengths=strengths.clip(WEAKEST, STRONGEST)),
+        prior,
         weights,
         upper,
         freedom,

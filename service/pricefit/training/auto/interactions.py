@@ -9,6 +9,8 @@ from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
 from pricefit.training.auto.scales import Patch, fitted_scales, neighbourhoods
 
 MOST_DIMENSIONS = 40
+ALWAYS_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 800, 4
+"""Centres beyond a few for each free weight that the kernel amounts to add only time."""
 SURE_ROWS = 25
 """A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
 FEWEST_TO_SCALE, FEWEST_FOR_RESIDUALS = 1_200, 3_600
@@ -16,18 +18,22 @@ SAMPLE, PATCH = 4_800, 300
 """Rows far apart say little about one another, and many small patches cost far less than one large one."""
 
 
-def interactions(pilot: Pilot, count: int) -> Likeness | None:
+def interactions(pilot: Pilot, rows: float, most_centres: int) -> Likeness | None:
+    """`rows` is how many the kernel will be fitted to."""
     axes, fields, effects = _axes(pilot)
     if len(fields) < 2:
         return None
     # The last axis is the additive price itself, so that any effect can differ between cheap and dear rows.
     scales = np.sqrt(np.append(effects, effects.max()) + 0.03 * effects.max() + 1e-12)
     scales, strength, points = scales / np.linalg.norm(scales), 1.0, pilot.project(axes)
+    count = max(ALWAYS_CENTRES, len(points) // 2)
     if len(points) > FEWEST_TO_SCALE:  # on fewer rows, fitting the scales fits noise
         patches = _patches(pilot, points, scales)
-        scales, strength = fitted_scales(patches, scales)
-        scales *= (len(points) / sum(len(patch.y) for patch in patches)) ** 0.1  # more rows can show finer detail
-    kernel = Kernel(axes * scales, centres_among(points * scales, count), np.array(1.0))
+        fitted, sampled = fitted_scales(patches, scales), sum(len(patch.y) for patch in patches)
+        # More rows can show finer detail, and support more weights.
+        scales, strength = fitted.scales * (len(points) / sampled) ** 0.1, fitted.strength
+        count = max(USUAL_CENTRES, round(CENTRES_A_WEIGHT * fitted.freedom * np.sqrt(rows / sampled)))
+    kernel = Kernel(axes * scales, centres_among(points * scales, min(count, most_centres)), np.array(1.0))
     strongest = np.argsort(-scales[:-1], kind="stable")
     return Likeness(kernel, strength, fields[strongest[scales[strongest] > scales[:-1].max() / 3]].tolist())
 

@@ -21,10 +21,9 @@ from pricefit.training.auto.location import map_kernel
 from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
 from pricefit.training.auto.tempering import suspects, temper
 from pricefit.training.encoded import Encoded
-from pricefit.training.prior import Prior
 from pricefit.training.problem import Problem
 from pricefit.training.reduction import Gram, Reducer
-from pricefit.training.split import Parts, Split, distinct_count, sample_of
+from pricefit.training.split import Split, distinct_count, sample_of
 from pricefit.training.survey import Survey
 
 SAMPLE, FEWEST_FOR_KERNELS = 20_000, 30
@@ -41,12 +40,18 @@ NOTICEABLE = 1.0
 @dataclass(frozen=True)
 class Learned:
     encoded: Encoded
-    prior: Prior
+    part: int
+    """The one that it was learned from."""
+    tuned: Tuned
     choices: Choices
 
-    def problem(self, parts: Parts, options: JobOptions) -> Problem:
-        rows = _evidence_in(self.encoded.survey.fingerprints[self.encoded.split.rows_in(parts)])
-        return Problem(self.encoded, parts, options, self.prior * (1 / rows))
+    def probe(self, options: JobOptions) -> Problem:
+        """Its penalties are one update behind the served ones: too near to matter, and already factored."""
+        return Problem(self.encoded, (self.part,), options, self.tuned.prior, self.tuned.upper)
+
+    def served(self, options: JobOptions) -> Problem:
+        prior = self.tuned.groups.prior * (1 / _evidence_in(self.encoded.survey.fingerprints))
+        return Problem(self.encoded, self.encoded.split.everything, options, prior)
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,10 @@ class Learner:
         chosen, target = split.rows_in((part,)), self.link.outputs(self.survey.target)
         rows, places = sample_of(self.survey, chosen, SAMPLE)
         pilot = Pilot.fit(self.additive.design(rows, may_warp=self.link.log), rows, target[places]).tempered()
-        found = _likenesses(pilot) if self.with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
+        evidence = _evidence_in(self.survey.fingerprints[chosen])
+        found = _likenesses(pilot, evidence) if self.with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
         design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
         groups = _with_kernels(pilot, list(found.values()))
-        evidence = _evidence_in(self.survey.fingerprints[chosen])
 
         def tuned_on(reducer: Callable[[], Reducer]) -> tuple[Encoded, Tuned]:
             encoded = Encoded(self.survey, split, design, target, reducer)
@@ -77,7 +82,7 @@ class Learner:
         noticed = {name: [names[j] for j in fields] for name, fields in _noticeable(pilot, tuned, found).items()}
         effective = round(tuned.freedom.sum() + 1, 1)
         choices = Choices(log_target=self.link.log, weights=design.width + 1, effective_weights=effective, **noticed)
-        return Learned(encoded.with_targets(places[far], pulled, part, summary), tuned.groups.prior, choices)
+        return Learned(encoded.with_targets(places[far], pulled, part, summary), part, tuned, choices)
 
 
 def _in_enough_precision(
@@ -98,13 +103,13 @@ def _evidence_in(fingerprints: Fingerprints) -> float:
     return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES)
 
 
-def _likenesses(pilot: Pilot) -> dict[str, Likeness]:
+def _likenesses(pilot: Pilot, rows: float) -> dict[str, Likeness]:
     """By their names among the version's choices."""
     found = {}
     if location := map_kernel(pilot):
         found["location"] = location
     room = ALL_CENTRES - (len(location.kernel.centres) if location else 0)
-    if mixing := interactions(pilot, min(CENTRES, room)):
+    if mixing := interactions(pilot, rows, min(CENTRES, room)):
         found["interactions"] = mixing
     return found
 

@@ -1,6 +1,7 @@
 """How far apart a kernel counts rows along each axis, by a Gaussian process's marginal likelihood."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
@@ -27,6 +28,21 @@ class Patch:
     """The values' covariance without the kernel, if they have any."""
 
 
+@dataclass(frozen=True)
+class Scaled:
+    scales: Floats
+    strength: float
+    """Noise over signal."""
+    freedom: float
+    """How many free weights the kernel amounts to on the patches."""
+
+
+class Unlikelihood(NamedTuple):
+    value: float
+    slope: Floats
+    freedom: float
+
+
 def neighbourhoods(points: Floats, size: int) -> list[Integers]:
     """The rows, halved across their longest direction until no part has more than `size`."""
     if len(points) <= size:
@@ -36,24 +52,25 @@ def neighbourhoods(points: Floats, size: int) -> list[Integers]:
     return [half[part] for half in halves for part in neighbourhoods(points[half], size)]
 
 
-def fitted_scales(patches: list[Patch], guess: Floats) -> tuple[Floats, float]:
-    """Each axis's scale, and noise over signal.
-
-    The parameters are logarithms, with a normal prior about the guess that tightens as they grow in number.
-    """
+def fitted_scales(patches: list[Patch], guess: Floats) -> Scaled:
+    """The parameters are logarithms, with a normal prior about the guess that tightens as they grow in number."""
     start = np.log([*guess, 1, 0.6])
     precision = np.array([*np.full(len(guess), max(1, len(guess) / 8)), 0.1, 0.1])
+    freedoms: dict[bytes, float] = {}
 
     def objective(logs: Floats) -> tuple[float, Floats]:
-        values, slopes = zip(*(unlikelihood(patch, np.exp(logs)) for patch in patches), strict=True)
+        values, slopes, freedom = zip(*(unlikelihood(patch, np.exp(logs)) for patch in patches), strict=True)
+        freedoms[logs.tobytes()] = sum(freedom)
         return sum(values) + precision @ (logs - start) ** 2 / 2, sum(slopes) + precision * (logs - start)
 
     bounds, limits = optimize.Bounds(start - 6, start + 4), {"maxfun": STEPS, "maxiter": STEPS}
-    found = np.exp(optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x)
-    return found[:-2], float(found[-1] / found[-2])
+    logs = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
+    if logs.tobytes() not in freedoms:
+        objective(logs)
+    return Scaled(np.exp(logs[:-2]), float(np.exp(logs[-1] - logs[-2])), freedoms[logs.tobytes()])
 
 
-def unlikelihood(patch: Patch, parameters: Floats) -> tuple[float, Floats]:
+def unlikelihood(patch: Patch, parameters: Floats) -> Unlikelihood:
     """½·yᵀK⁻¹y + ½·log|K|, for K = additive + signal·(1 + r)·exp(−r) + noise·I, where r is the scaled distance.
 
     `parameters` are the scales, the signal and the noise. Also returns the gradient in their logarithms.
@@ -80,4 +97,5 @@ def unlikelihood(patch: Patch, parameters: Floats) -> tuple[float, Floats]:
     pull *= decay
     sums, points = pull.sum(axis=0) + pull.sum(axis=1), points.astype(dtype)
     by_scales = (points * (2 * (pull @ points) - sums[:, None] * points)).sum(axis=0, dtype=float)
-    return value, np.array([*by_scales, by_signal, by_noise])
+    freedom = 2 * by_signal + solved @ kernel @ solved
+    return Unlikelihood(value, np.array([*by_scales, by_signal, by_noise]), float(freedom))

@@ -21,14 +21,17 @@ def suspects(residuals: Floats) -> Integers:
 
 
 def temper(summary: Summary, tuned: Tuned, x: Floats, y: Floats) -> tuple[Summary, Floats]:
-    """`x` and `y` are some of the summary's rows. Returns the summary with their targets pulled in, and those."""
+    """`x` and `y` are some of the summary's rows. Returns the summary with their targets pulled in, and those.
+
+    The new summary takes over the old one's covariance, which is too large to copy for the sake of one row.
+    """
     x, centred, count = x - summary.mean[:-1], y - summary.mean[-1], summary.count
     first = errors = centred - x @ tuned.weights
     limit, shifts = LIMIT * np.sqrt(tuned.error), np.zeros(len(y))
     for _ in range(ROUNDS):
         shifts = errors.clip(-limit, limit) - errors
         errors = first - (x @ solved(tuned.upper, shifts @ x) + shifts.sum()) / count
-    mean, covariance = summary.mean.copy(), summary.covariance.copy()
+    mean, covariance = summary.mean.copy(), summary.covariance
     mean[-1] += shifts.sum() / count
     covariance[-1, :-1] = covariance[:-1, -1] = covariance[:-1, -1] + shifts @ x / count
     covariance[-1, -1] += (2 * centred + shifts) @ shifts / count - (shifts.sum() / count) ** 2
