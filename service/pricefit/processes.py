@@ -1,5 +1,6 @@
-"""What the service's processes share: the memory that they have, and a life no longer than their parent's."""
+"""What the service's processes share: their care of memory, and a life no longer than their parent's."""
 
+import gc
 import multiprocessing
 import os
 import threading
@@ -24,6 +25,12 @@ def private_memory(pid: int | None = None) -> int:
     """A process's resident bytes, less the files that it has mapped."""
     usage = psutil.Process(pid).memory_info()
     return int(usage.rss - getattr(usage, "shared", 0))
+
+
+def ease_collection() -> None:
+    """Once the imports are done. Otherwise each large list of objects sets off searches for cycles through them all."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def die_with_parent() -> None:

@@ -127,6 +127,7 @@ def test_a_new_attempt_keeps_the_history_up_to_the_bookmark(store):
     store.jobs.bookmark(first, b"state")
     store.jobs.report(first, points[2:], epoch=3)
     second = store.jobs.claim(job.id)
-    assert (second.bookmark, store.jobs.history(job.id, -1), store.jobs.get(job.id).epoch) == (b"state", points[:2], 1)
+    assert (second.bookmark, store.jobs.get(job.id).epoch) == (b"state", 1)
+    assert store.jobs.history(job.id, -1) == [point.model_dump() for point in points[:2]]
     store.jobs.start_over(second)
     assert (store.jobs.history(job.id, -1), store.jobs.claim(job.id).bookmark) == ([], None)

@@ -5,8 +5,9 @@ import csv
 import io
 import time
 from collections.abc import AsyncIterator
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import orjson
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
@@ -15,7 +16,7 @@ from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
 from pricefit.jobs.submit import submit
-from pricefit.schemas.jobs import UNFINISHED, History, Job, JobOptions, Jobs, Point
+from pricefit.schemas.jobs import UNFINISHED, History, Job, JobOptions, Jobs
 
 router = APIRouter(prefix="/jobs", tags=["Jobs"], route_class=StrictRoute)
 
@@ -50,12 +51,11 @@ async def get_history(
     service: TheService,
     after: Annotated[int, Query(ge=-1, lt=2**31, description="Only the epochs after this one.")] = -1,
     format: Literal["json", "csv"] = "json",
-) -> History | Response:
+) -> Response:
     """The loss curve, ascending. Epoch 0 is the start, and the last epoch is always there."""
-    points = await service.lanes.listings.run(service.store.jobs.history, id, after)
-    if format == "json":
-        return History(history=points)
-    return Response(await service.lanes.listings.run(_as_csv, points), media_type="text/csv")
+    write, media_type = (_as_json, "application/json") if format == "json" else (_as_csv, "text/csv")
+    body = await service.lanes.listings.run(lambda: write(service.store.jobs.history(id, after)))
+    return Response(body, media_type=media_type)
 
 
 def _current(id: str, service: TheService) -> Job:
@@ -100,12 +100,16 @@ async def _changes(service: Service, id: str, seconds: float) -> AsyncIterator[J
         await asyncio.sleep(min(0.005 + waited / 20, 0.1, seconds - waited))
 
 
-def _as_csv(points: list[Point]) -> str:
+def _as_json(points: list[dict[str, Any]]) -> bytes:
+    return orjson.dumps({"history": points})
+
+
+def _as_csv(points: list[dict[str, Any]]) -> bytes:
     """A weight's heading starts with our own word, so a column's name cannot run as a formula."""
-    names = list(next((point.weights for point in points if point.weights), {}))
+    names = list(next((point["weights"] for point in points if point["weights"]), {}))
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["epoch", "loss", "validation_loss", *(f"weight {name}" for name in names)])
     for point in points:
-        writer.writerow([point.epoch, point.loss, point.validation_loss, *map((point.weights or {}).get, names)])
-    return text.getvalue()
+        writer.writerow([point["epoch"], point["loss"], point["validation_loss"], *map((point["weights"] or {}).get, names)])
+    return text.getvalue().encode()

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Column, Table
 
 from pricefit.cli.connection import printable
 from pricefit.schemas.common import Note
@@ -88,16 +88,20 @@ def _say(console: Console, text: str, style: str | None = None) -> None:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """A heading that starts with > stands over numbers."""
+    """A heading that starts with > stands over numbers. Rich's own tables take seconds over 10,000 rows."""
     if not rows:
         return _say(out, "None yet. Start with: pricefit train FILE --target COLUMN")
-    columns = [
-        Column(each.lstrip(">"), justify="right" if ">" in each else "left", overflow="fold") for each in headings
-    ]
-    table = Table(*columns, box=None, show_header=bool(headings[0]), header_style="dim", pad_edge=False)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    return out.print(table)
+    lines = [[each.lstrip(">") for each in headings], *([*map(printable, row)] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(text: str, width: int, heading: str) -> str:
+        gap = " " * (width - cell_len(text))
+        return gap + text if heading.startswith(">") else text + gap
+
+    head, *body = ("  ".join(map(padded, line, widths, headings)).rstrip() for line in lines)
+    if head:
+        _say(out, head, "dim")
+    return out.out("\n".join(body))
 
 
 def _example_command(version: Version) -> str:

@@ -18,7 +18,7 @@ from pricefit.api.access import is_loopback
 from pricefit.api.app import create_app
 from pricefit.errors import ConflictError
 from pricefit.jobs.dispatching import Dispatching
-from pricefit.processes import die_with_parent
+from pricefit.processes import die_with_parent, ease_collection
 from pricefit.settings import Settings
 from pricefit.store.store import Store
 
@@ -62,6 +62,7 @@ def serve(settings: Settings, once_listening: Callable[[Settings], None] | None 
 def _api_process(settings: Settings, counts: Path, *wake_trainers: Callable[[], None]) -> Any:
     die_with_parent()
     logs.configure(settings.log_level)
+    ease_collection()
     return create_app(settings, counts, *wake_trainers)
 
 

@@ -100,7 +100,8 @@ class Dispatcher:
         elif not isinstance(fault, KilledWorker):
             self._abandon(due, explained(fault) or _could_not_run(fault))
         elif due.tries < MOST_TRIES:
-            log.warning("A trainer died", extra=fields(job=due.job, tries=due.tries))
+            if due.tries:  # else it was on its way out before it came to this job
+                log.warning("A trainer died", extra=fields(job=due.job, tries=due.tries))
             self.jobs.resubmit(due, due.tries)
         else:
             self._abandon(due, _kept_dying(due.tries))

@@ -1,6 +1,7 @@
 """A trainer's process: a Dask worker that has already imported TensorFlow."""
 
 import asyncio
+import gc
 import logging
 import os
 from pathlib import Path
@@ -12,7 +13,7 @@ from dask.system import CPU_COUNT
 from pricefit import logs
 from pricefit.jobs.routing import Devices
 from pricefit.jobs.supervisor import Scheduler
-from pricefit.processes import private_memory
+from pricefit.processes import ease_collection, private_memory
 from pricefit.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ def work(settings: Settings, scheduler: Scheduler, number: int) -> NoReturn:
     import pricefit.jobs.trainer  # noqa: F401
 
     logs.configure(settings.log_level)
+    ease_collection()
     _settings, _memory_at_start = settings, private_memory()
     asyncio.run(_serve(scheduler, Devices(gpus, settings.cpu_devices)))
 
@@ -86,6 +88,7 @@ def run_job(job: str, submission: int) -> None:
     from pricefit.jobs import trainer
 
     trainer.run_job(job, submission, _settings)
+    gc.collect()  # the job's rows
     # TensorFlow never frees what it has compiled.
     if (growth := private_memory() - _memory_at_start) > _settings.max_trainer_growth_bytes:
         log.info("Replacing a trainer that has grown", extra=logs.fields(bytes=growth))

@@ -1,7 +1,8 @@
 """Feature encoding: rows become the matrix that weights multiply."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Design:
     def dense(self, rows: Rows) -> Floats:
         """(n, dense_width): the columns before the slots."""
         gaps = np.isnan(rows.numbers)
-        return np.where(gaps, self.fills, rows.numbers) if gaps.any() else rows.numbers
+        return np.where(gaps, self.fills, rows.numbers) if np.count_nonzero(gaps) else rows.numbers
 
     def slots(self, rows: Rows) -> Integers:
         """(n, categorical and gapped fields): the slot that each sets, or NO_SLOT."""
@@ -70,6 +71,23 @@ class Design:
             by_field = np.hstack([np.zeros((len(rows), len(self.fills)), bool), unknown])
             indicators[:, :-1] += by_field[:, self.owners] * self.shares
         return matrix[:, :-1]
+
+    def times(self, kernel: Floats) -> Callable[[Rows], Floats]:
+        """The function from rows to `matrix(rows) @ kernel`. It looks the slots' weights up, however many there are."""
+        of_dense, of_slots = np.split(kernel, [self.dense_width])
+        averages = np.zeros((len(self.fills) + len(self.starts), kernel.shape[1]))
+        np.add.at(averages, self.owners, self.shares[:, None] * of_slots)
+        return partial(self._product, of_dense, np.vstack([of_slots, np.zeros(kernel.shape[1])]), averages[len(self.fills) :])
+
+    def _product(self, of_dense: Floats, of_slots: Floats, averages: Floats, rows: Rows) -> Floats:
+        """NO_SLOT finds the last row of `of_slots`, which is zero."""
+        if not len(self.owners):
+            return self.dense(rows) @ of_dense
+        slots = self.slots(rows)
+        product: Floats = self.dense(rows) @ of_dense + of_slots.take(slots, axis=0).sum(axis=1)
+        if np.count_nonzero(unknown := slots[:, : len(self.starts)] == NO_SLOT):
+            product += unknown @ averages
+        return product
 
     @cached_property
     def _zeros(self) -> Integers:

@@ -1,14 +1,15 @@
 """Which columns a price is owed to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pricefit.model.fields import Fields, Floats, Integers, Rows
+from pricefit.model.fields import Fields, Flags, Floats, Rows
 
 Pricing = Callable[[Rows], Floats]
 
 IMPORTANCE_PRICES, FEWEST_SAMPLES = 3_000, 40
+CELLS_A_CALL = 2**15
 
 
 def contributions(price: Pricing, rows: Rows, typical: Rows) -> tuple[Floats, Floats]:
@@ -18,12 +19,11 @@ def contributions(price: Pricing, rows: Rows, typical: Rows) -> tuple[Floats, Fl
     The mean over that order and its reverse is the Shapley value, exactly so when no more than two fields
     interact. The shares always sum to the price less the baseline.
     """
-    start, count = typical.repeated(len(rows)), rows.numbers.shape[1] + rows.codes.shape[1]
-    fields = np.arange(count)
-    baseline, end = price(start), price(rows)
-    forwards = [baseline, *(price(_mixed(start, rows, fields[:k])) for k in range(1, count)), end]
-    backwards = [end, *(price(_mixed(start, rows, fields[k:])) for k in range(1, count)), baseline]
-    return baseline, (np.diff(forwards, axis=0) - np.diff(backwards, axis=0)).T / 2
+    count = rows.numbers.shape[1] + rows.codes.shape[1]
+    firsts = np.arange(count) < np.arange(count + 1)[:, None]
+    prices = np.concatenate([*_mixes(price, typical.repeated(len(rows)), rows, np.vstack([firsts, ~firsts[1:-1]]))])
+    forwards, backwards = prices[: count + 1], np.vstack([prices[count:], prices[0]])
+    return prices[0], (np.diff(forwards, axis=0) - np.diff(backwards, axis=0)).T / 2
 
 
 def importance(price: Pricing, sample: Rows, fields: Fields) -> dict[str, float]:
@@ -31,18 +31,26 @@ def importance(price: Pricing, sample: Rows, fields: Fields) -> dict[str, float]
     names, random = fields.names, np.random.default_rng(0)
     rows = sample.take(random.permutation(len(sample))[: max(FEWEST_SAMPLES, IMPORTANCE_PRICES // len(names))])
     others, before = rows.take(np.roll(np.arange(len(rows)), 1)), price(rows)
-    moves = np.array([np.abs(price(_mixed(rows, others, np.array([j]))) - before).mean() for j in range(len(names))])
+    mixes = _mixes(price, rows, others, np.eye(len(names), dtype=bool))
+    moves = np.array([np.abs(after - before).mean() for some in mixes for after in some])
     shares = np.nan_to_num(moves / (moves.sum() or 1))
     return {names[j]: round(float(shares[j]), 4) for j in np.argsort(-shares, kind="stable")}
 
 
-def _mixed(base: Rows, donor: Rows, fields: Integers) -> Rows:
-    """`base`, with those fields taken from `donor`. `base` has no unseen levels."""
-    width = base.numbers.shape[1]
-    taken = np.zeros(width + base.codes.shape[1], bool)
-    taken[fields] = True
-    return Rows(
-        np.where(taken[:width], donor.numbers, base.numbers),
-        np.where(taken[width:], donor.codes, base.codes),
-        {(row, j): label for (row, j), label in donor.strangers.items() if taken[width + j]},
-    )
+def _mixes(price: Pricing, base: Rows, donor: Rows, masks: Flags) -> Iterator[Floats]:
+    """The prices of `base` with the fields of each mask taken from `donor`, as (masks, n), some masks at a time.
+
+    `base` has no unseen levels.
+    """
+    width, size = base.numbers.shape[1], CELLS_A_CALL // (len(base) * masks.shape[1]) + 1
+    for taken in np.split(masks[:, None, :], range(size, len(masks), size)):
+        count = len(taken) * len(base)
+        strangers = {
+            (int(mask) * len(base) + row, j): label
+            for (row, j), label in donor.strangers.items()
+            for mask in np.flatnonzero(taken[:, 0, width + j])
+        }
+        numbers = np.where(taken[..., :width], donor.numbers, base.numbers).reshape(count, width)
+        codes = np.where(taken[..., width:], donor.codes, base.codes).reshape(count, base.codes.shape[1])
+        prices = price(Rows(numbers, codes, strangers))
+        yield prices.reshape(len(taken), len(base), *prices.shape[1:])

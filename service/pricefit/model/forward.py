@@ -15,14 +15,16 @@ class Layer(NamedTuple):
     """(outputs,)"""
 
 
-def forward(layers: Sequence[Layer], x: Any, xp: Any = np) -> Any:
-    """(n, inputs) → (n, outputs). Each layer is x·kernel + bias, with ReLU between layers.
+def forward(layers: Sequence[Layer], product: Any, xp: Any = np) -> Any:
+    """The first layer's x·kernel → (n, outputs). Each layer is x·kernel + bias, with ReLU between layers.
 
-    A linear or logistic model is a single layer. `xp` is the namespace that has `matmul` and `maximum`.
+    A linear or logistic model is a single layer. The first product is the caller's, since x may be sparse.
+    `xp` is the namespace that has `matmul` and `maximum`.
     """
-    for kernel, bias in layers[:-1]:
-        x = xp.maximum(xp.matmul(x, kernel) + bias, 0.0)
-    return x @ layers[-1].kernel + layers[-1].bias
+    x = product + layers[0].bias
+    for kernel, bias in layers[1:]:
+        x = xp.matmul(xp.maximum(x, 0.0), kernel) + bias
+    return x
 
 
 def probabilities(logits: Floats) -> Floats:

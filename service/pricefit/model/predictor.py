@@ -1,6 +1,8 @@
 """Everything that a prediction needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -29,8 +31,16 @@ class Predictor:
 
     def outputs(self, rows: Rows) -> Floats:
         """(n, outputs), encoded a block at a time so that memory stays bounded."""
-        size = BLOCK_CELLS // self.design.width + 1
-        if len(rows) <= size:
-            outputs: Floats = forward(self.layers, self.design.matrix(rows))
+        if len(rows) <= self._block_rows:
+            outputs: Floats = forward(self.layers, self._first_product(rows))
             return outputs
-        return np.vstack([self.outputs(piece) for piece in rows.pieces(size)])
+        return np.vstack([self.outputs(piece) for piece in rows.pieces(self._block_rows)])
+
+    @cached_property
+    def _first_product(self) -> Callable[[Rows], Floats]:
+        return self.design.times(self.layers[0].kernel)
+
+    @cached_property
+    def _block_rows(self) -> int:
+        looked_up = len(self.fields.features) * len(self.layers[0].bias)
+        return BLOCK_CELLS // max(self.design.dense_width, looked_up, *(len(layer.bias) for layer in self.layers)) + 1

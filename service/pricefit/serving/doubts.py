@@ -32,27 +32,33 @@ class Inspector:
         self._worded = {int(words.field) for words in design.words} if isinstance(design, LearnedDesign) else set()
         self.numeric, self.categorical = fields.numeric, fields.categorical
         self._low, self._high = np.array([_usual_range(field) for field in self.numeric]).reshape(-1, 2).T.copy()
+        self._stand_ins = np.array([_stand_in(field) for field in self.numeric], float)
+        self._gap_codes = np.array([UNSEEN if field.missing < FEWEST_GAPS else MISSING for field in self.categorical], int)
+
+    def fill(self, rows: Rows) -> None:
+        """Fills in place the gaps that the model has not learned."""
+        np.copyto(rows.numbers, self._stand_ins, where=np.isnan(rows.numbers))
+        np.copyto(rows.codes, self._gap_codes, where=rows.codes == MISSING)
 
     def settle(self, rows: Rows) -> Doubts:
-        """Also fills in place the gaps that the model has not learned."""
+        """Finds the doubts about the rows, and then fills them."""
         usual = (self._low <= rows.numbers) & (rows.numbers <= self._high)
         if np.count_nonzero(usual) == usual.size and (not rows.codes.size or rows.codes.min() >= 0):
             return NO_DOUBTS
         warnings, unranged = doubts = Doubts(defaultdict(list), set())
         for row, j in np.argwhere(~usual).tolist():
             field, value = self.numeric[j], rows.numbers[row, j]
-            if np.isnan(value):
-                rows.numbers[row, j] = _stand_in(field)
-                unranged.update([row] if field.missing < FEWEST_GAPS else ())
+            if np.isnan(value) and field.missing < FEWEST_GAPS:
+                unranged.add(row)
             warnings[row].append(_missing(field) if np.isnan(value) else _out_of_range(field, value))
         for row, j in np.argwhere(rows.codes < 0).tolist():
             field, is_missing = self.categorical[j], rows.codes[row, j] == MISSING
-            if field.missing < FEWEST_GAPS:
-                rows.codes[row, j] = UNSEEN
-                unranged.update([row] if is_missing else ())
+            if is_missing and field.missing < FEWEST_GAPS:
+                unranged.add(row)
             warnings[row].append(
                 _missing(field) if is_missing else _unseen(field, rows.strangers[row, j], j in self._worded)
             )
+        self.fill(rows)
         return doubts
 
 

@@ -17,6 +17,7 @@ from pricefit.tables.cells import name_key
 
 Instance = dict[str, Any]
 PLAIN_NUMBERS = {int, float}
+FEW_CELLS = 100
 
 
 class InstanceReader:
@@ -96,11 +97,10 @@ class InstanceReader:
 
     def _numbers(self, cells: list[Any], count: int) -> Floats:
         width = len(self.numeric)
-        if self._has_dates or not PLAIN_NUMBERS.issuperset(map(type, cells)):
-            for j, field in enumerate(self.numeric):
-                if field.reading.type == "date" or not PLAIN_NUMBERS.issuperset(map(type, cells[j::width])):
-                    cells[j::width] = _read_column(field, cells[j::width])
-        return np.array(cells, float).reshape(count, width)  # None becomes NaN
+        if not self._has_dates and (numbers := _plain_numbers(cells)) is not None:
+            return numbers.reshape(count, width)
+        columns = [_number_column(field, cells[j::width]) for j, field in enumerate(self.numeric)]
+        return np.stack(columns, axis=1)
 
     def _codes(self, cells: list[Any], count: int) -> tuple[Integers, Strangers]:
         width, strangers = len(self.categorical), Strangers()
@@ -125,14 +125,19 @@ class InstanceReader:
 
 
 def _number_column(field: Field, cells: list[Any]) -> Floats:
-    """`struct` converts several times faster than NumPy, and refuses all but numbers and booleans."""
-    if field.reading.type == "number":
-        with suppress(struct.error):
-            numbers = np.frombuffer(struct.Struct(f"{len(cells)}d").pack(*cells))
-            may_hold_booleans = np.count_nonzero(numbers == numbers.astype(bool))
-            if not may_hold_booleans or PLAIN_NUMBERS.issuperset(map(type, cells)):
-                return numbers
-    return np.array(_read_column(field, cells), float)
+    numbers = _plain_numbers(cells) if field.reading.type == "number" else None
+    return np.array(_read_column(field, cells), float) if numbers is None else numbers  # None becomes NaN
+
+
+def _plain_numbers(cells: list[Any]) -> Floats | None:
+    """If all are JSON numbers. `struct` converts several times faster than NumPy, but also takes booleans."""
+    numbers = np.empty(len(cells))
+    try:
+        struct.Struct(f"{len(cells)}d").pack_into(numbers.data, 0, *cells)
+    except struct.error:
+        return None
+    may_hold_booleans = len(cells) < FEW_CELLS or np.count_nonzero(numbers == numbers.astype(bool))
+    return None if may_hold_booleans and not PLAIN_NUMBERS.issuperset(map(type, cells)) else numbers
 
 
 def _read_column(field: Field, cells: list[Any]) -> list[Cell]:

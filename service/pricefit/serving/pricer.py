@@ -72,7 +72,7 @@ class Pricer:
 
     def predict(self, rows: Rows) -> Floats:
         """For a table's rows, whose gaps are filled as a request's would be."""
-        self._inspector.settle(rows)
+        self._inspector.fill(rows)
         with np.errstate(all="ignore"):
             return self.predictor.predict(rows)
 
@@ -104,8 +104,13 @@ class Pricer:
     def _explain(self, rows: Rows, results: Floats, predictions: list[Prediction]) -> None:
         """For classes, what is explained is the probability of the row's label."""
         fields = self.predictor.fields
-        chosen = (np.arange(len(rows)), results.argmax(axis=1)) if fields.classes else slice(None)
-        baselines, shares = contributions(lambda each: self.predictor.predict(each)[chosen], rows, self._typical)
+
+        def explained(mixed: Rows) -> Floats:
+            """`mixed` is whole copies of the rows."""
+            found = self.predictor.predict(mixed)
+            return found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))] if fields.classes else found
+
+        baselines, shares = contributions(explained, rows, self._typical)
         for prediction, baseline, row in zip(predictions, baselines.tolist(), _finite(shares).tolist(), strict=True):
             prediction.update(baseline=baseline, contributions=dict(zip(fields.names, row, strict=True)))
 

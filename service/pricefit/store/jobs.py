@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import get_args
+from typing import Any, get_args
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
@@ -85,11 +85,13 @@ class JobStore:
         with self.database.reading() as connection:
             return [Job.model_validate(document) for document in connection.scalars(query)]
 
-    def history(self, id: str, after: int) -> list[Point]:
-        query = select(history).where(history.c.job == id, history.c.epoch > after).order_by(history.c.epoch)
+    def history(self, id: str, after: int) -> list[dict[str, Any]]:
+        """In the shape of `Point`, without the cost of building up to a million of them."""
+        names = [*Point.model_fields]
+        query = select(*(history.c[name] for name in names)).where(history.c.job == id, history.c.epoch > after)
         with self.database.reading() as connection:
             _find(connection, id)
-            return [Point.model_validate(row) for row in connection.execute(query).mappings()]
+            return [dict(zip(names, row, strict=True)) for row in connection.execute(query.order_by(history.c.epoch)).all()]
 
     def unfinished(self) -> list[Due]:
         """Oldest first."""

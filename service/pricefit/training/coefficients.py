@@ -86,7 +86,7 @@ def _curvatures(problem: Problem, layer: Layer) -> list[Floats]:
     for rows, _ in problem.encoded.batches(problem.parts):
         matrix = problem.encoded.design.matrix(rows)
         x = np.hstack([np.ones((len(rows), 1 - first)), problem.whitened.inputs(matrix)[:, :rank]])
-        for total, p in zip(sums, probabilities(forward([layer], matrix)).T, strict=False):
+        for total, p in zip(sums, probabilities(forward([layer], matrix @ layer.kernel)).T, strict=False):
             weighted = x * np.sqrt(p * (1 - p))[:, None]
             total += weighted.T @ weighted
     return list(sums / problem.summary.count)

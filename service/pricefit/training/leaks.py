@@ -35,7 +35,8 @@ def _gives_away(column: Floats, price: Floats) -> bool:
     column, price = column[known], price[known]
     if len(np.unique(price)) < FEWEST_ROWS:
         return False
-    return _unexplained(column, price) < LEFT_UNEXPLAINED or _is_share(column, price) or _is_total(column, price)
+    unexplained = _unexplained(column, price)
+    return unexplained < LEFT_UNEXPLAINED * (3 if _is_total(column, price) else 1) or _is_share(column, price)
 
 
 def _unexplained(column: Floats, price: Floats) -> float:
@@ -47,7 +48,7 @@ def _unexplained(column: Floats, price: Floats) -> float:
     pairs = np.random.default_rng(0).permutation(np.unique(column + 1j * price))
     ordered = pairs.imag[np.argsort(pairs.real, kind="stable")]
     ordered = np.log(ordered) if ordered.min() > 0 else ordered
-    return _spread(np.diff(ordered, 2)) / math.sqrt(6) / _spread(ordered) if _spread(ordered) else 1
+    return _spread(np.diff(ordered, 2)) / math.sqrt(6) / spread if (spread := _spread(ordered)) else 1
 
 
 def _is_share(column: Floats, price: Floats) -> bool:
@@ -58,10 +59,15 @@ def _is_share(column: Floats, price: Floats) -> bool:
 
 
 def _is_total(column: Floats, price: Floats) -> bool:
-    """The price plus extras: hardly ever below it, not far above it, and moving with it."""
-    is_above = np.mean((column >= price) & (price > 0)) > 0.98 and np.median(column) < 1.6 * np.median(price)
-    return bool(is_above) and _unexplained(column, price) < 3 * LEFT_UNEXPLAINED
+    """Like the price plus extras: hardly ever below it, and not far above it. Such a column may follow it less closely."""
+    return bool(np.mean((column >= price) & (price > 0)) > 0.98) and _median(column) < 1.6 * _median(price)
 
 
 def _spread(values: Floats) -> float:
-    return float(np.median(np.abs(values - np.median(values))))
+    return _median(np.abs(values - _median(values)))
+
+
+def _median(values: Floats) -> float:
+    """NumPy's own takes five times as long on a sample this small."""
+    ranked = np.sort(values)
+    return float(ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2

@@ -99,7 +99,7 @@ class Loop:
     lasso: bool = False
 
     def inference(self, layers: Sequence[Layer], x: tf.Tensor) -> tf.Tensor:
-        return forward(layers, x, ARRAYS)
+        return forward(layers, ARRAYS.matmul(x, layers[0].kernel), ARRAYS)
 
     def loss(self, layers: Sequence[Layer], batch: Batch) -> tf.Tensor:
         """The mean over the batch's real rows."""
