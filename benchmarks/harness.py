@@ -35,7 +35,7 @@ def numbers_table(path, rows, width, seed=0):
 
 
 def mixed_table(path, rows, width, levels, seed=0):
-    """Writes a CSV of `width` numbers and a category for each count in `levels`. Its price bends, and has interactions."""
+    """Writes a CSV of `width` numbers and a category for each count in `levels`. Its price is not linear."""
     random = np.random.default_rng(seed)
     x = random.normal(0, 1, (rows, width))
     codes = [(count * random.random(rows) ** 2).astype(int) for count in levels]

@@ -70,7 +70,8 @@ def numbers_and_categories(running, folder):
     dataset, rows = running.upload(table), pl.read_csv(table).drop("price").head(1_000)
     line, auto = running.train(dataset, kind="linear"), running.train(dataset)
     with FastAPI(table).running() as fastapi, MLServer(table).running() as mlserver:
-        work = f"One row of 13 numbers and 5 categories, by `auto`'s {running.version(auto)['chosen']['weights']:,} weights"
+        weights = running.version(auto)["chosen"]["weights"]
+        work = f"One row of 13 numbers and 5 categories, by `auto`'s {weights:,} weights"
         by_rows(work, running, line, rows.head(1), [fastapi, mlserver], auto)
         by_rows("1,000 such rows, by a line", running, line, rows, [fastapi, mlserver])
 

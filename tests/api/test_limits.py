@@ -59,7 +59,7 @@ def test_a_file_of_deep_json_is_refused(limited):
     ],
 )
 def test_a_job_too_large_for_memory_is_refused_with_the_remedy(limited, options, remedy):
-    dataset = limited.upload(numbers(10_000, [1] * 30)[0])
+    dataset = limited.upload(numbers(20_000, [1] * 30)[0])
     refusal = ok(limited.request(dataset, **options), 422)
     assert (refusal["code"], remedy in refusal["error"]) == ("out_of_memory", True)
     limited.train(dataset, kind="linear")

@@ -111,5 +111,7 @@ def _as_csv(points: list[dict[str, Any]]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(["epoch", "loss", "validation_loss", *(f"weight {name}" for name in names)])
     for point in points:
-        writer.writerow([point["epoch"], point["loss"], point["validation_loss"], *map((point["weights"] or {}).get, names)])
+        writer.writerow(
+            [point["epoch"], point["loss"], point["validation_loss"], *map((point["weights"] or {}).get, names)]
+        )
     return text.getvalue().encode()

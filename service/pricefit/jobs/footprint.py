@@ -10,12 +10,10 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.settings import Settings
 from pricefit.tables.table import Table
 
-WIDEST, FEWEST_ROWS = 2_500, 10
-"""Training pools the levels that would make it wider than this, or that have fewer rows than this."""
 BYTES_A_ROW = 32
 """Its target, its fingerprint and its side of the split."""
-ROW_COPIES, WEIGHT_COPIES = 2, 6
-"""Rows are on the host and on the device. Weights have gradients, the optimizer's slots and snapshots."""
+WEIGHT_COPIES = 6
+"""Weights have gradients, the optimizer's slots and snapshots."""
 
 
 def require_room(options: JobOptions, table: Table, settings: Settings) -> None:
@@ -31,19 +29,13 @@ def require_room(options: JobOptions, table: Table, settings: Settings) -> None:
 def _needs(options: JobOptions, table: Table) -> dict[str, int]:
     """Bytes, by the remedy that would lessen them."""
     target = table.column(options.target)
-    rows = table.rows - target.missing
-    width = min(WIDEST, sum(_width(table, name) for name in options.features or ()))
+    rows, width = table.rows - target.missing, len(options.features or ())
     needs = {"Train on fewer rows.": rows * BYTES_A_ROW}
     if options.batch_size or options.kind == "logistic":
-        remedy = "Exclude columns that have many levels, or fit prices with no batch_size, which keeps no rows."
-        needs[remedy] = ROW_COPIES * rows * width * (4 if options.kind == "mlp" else 8)
+        remedy = "Exclude some columns, or fit prices with no batch_size, which keeps no rows."
+        needs[remedy] = rows * width * (4 if options.kind == "mlp" else 8)
     if layers := options.hidden_layers:
         weights = sum(inputs * outputs for inputs, outputs in pairwise([width, *layers, target.distinct or 1]))
         activations = max(rows * max(layers), min(options.batch_size or rows, rows) * sum(layers))
         needs["Use fewer or smaller hidden_layers."] = 4 * (WEIGHT_COPIES * weights + activations)
     return needs
-
-
-def _width(table: Table, name: str) -> int:
-    levels = table.column(name).distinct or 1
-    return levels if levels * FEWEST_ROWS <= table.rows else 1

@@ -43,6 +43,12 @@ class Design:
     def is_slot(self) -> Flags:
         return np.arange(self.width) >= self.dense_width
 
+    @property
+    def is_reference(self) -> Flags:
+        """(width,): each category's last slot, which its other slots and an intercept make redundant."""
+        is_last = (self.owners >= len(self.fills)) & (np.diff(self.owners, append=-1) != 0)
+        return np.concatenate([np.zeros(self.dense_width, bool), is_last])
+
     def dense(self, rows: Rows) -> Floats:
         """(n, dense_width): the columns before the slots."""
         gaps = np.isnan(rows.numbers)
@@ -77,7 +83,9 @@ class Design:
         of_dense, of_slots = np.split(kernel, [self.dense_width])
         averages = np.zeros((len(self.fills) + len(self.starts), kernel.shape[1]))
         np.add.at(averages, self.owners, self.shares[:, None] * of_slots)
-        return partial(self._product, of_dense, np.vstack([of_slots, np.zeros(kernel.shape[1])]), averages[len(self.fills) :])
+        return partial(
+            self._product, of_dense, np.vstack([of_slots, np.zeros(kernel.shape[1])]), averages[len(self.fills) :]
+        )
 
     def _product(self, of_dense: Floats, of_slots: Floats, averages: Floats, rows: Rows) -> Floats:
         """NO_SLOT finds the last row of `of_slots`, which is zero."""

@@ -100,6 +100,15 @@ class Sales:
         return codes, strangers
 
 
+def places_among(wanted: Fingerprints, known: Fingerprints) -> Integers:
+    """Where each of `wanted` is among `known`, or −1. `np.isin` takes ten times as long on a million hashes."""
+    places, order, lookups = np.full(len(wanted), -1), np.argsort(known), np.argsort(wanted)
+    if len(known):
+        found = order[np.searchsorted(known[order], wanted[lookups]).clip(max=len(known) - 1)]
+        places[lookups] = np.where(known[found] == wanted[lookups], found, -1)
+    return places
+
+
 def digest_of(table: Table) -> str:
     """A hash of the table's size and column summaries: the same for a file that is uploaded again."""
     summary = [str(table.rows), *(column.model_dump_json() for column in table.columns)]

@@ -33,7 +33,9 @@ class Inspector:
         self.numeric, self.categorical = fields.numeric, fields.categorical
         self._low, self._high = np.array([_usual_range(field) for field in self.numeric]).reshape(-1, 2).T.copy()
         self._stand_ins = np.array([_stand_in(field) for field in self.numeric], float)
-        self._gap_codes = np.array([UNSEEN if field.missing < FEWEST_GAPS else MISSING for field in self.categorical], int)
+        self._gap_codes = np.array(
+            [UNSEEN if field.missing < FEWEST_GAPS else MISSING for field in self.categorical], int
+        )
 
     def fill(self, rows: Rows) -> None:
         """Fills in place the gaps that the model has not learned."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.comparison import Comparison, compare, errors
-from pricefit.model.fields import Flags, Floats, Integers
+from pricefit.model.fields import Flags, Floats
 from pricefit.model.metrics import measure
-from pricefit.model.sales import Fingerprints, Sales
+from pricefit.model.sales import Fingerprints, Sales, places_among
 from pricefit.schemas.models import Evaluation, HeldOut, Holdout, Rival
 from pricefit.serving.pricer import Pricer
 from pricefit.serving.registry import Loaded
@@ -35,7 +35,8 @@ def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None) -> Eva
     pricers = [pricer, rival] if rival else [pricer]
     scored = [_score(each, table) for each in pricers]
     seen = np.any(
-        [np.isin(ours.fingerprints, each.memory().seen) for ours, each in zip(scored, pricers, strict=True)], 0
+        [places_among(ours.fingerprints, each.memory().seen) >= 0 for ours, each in zip(scored, pricers, strict=True)],
+        0,
     )
     means = [each.predictor.fields.target.mean for each in pricers]
     metrics = [
@@ -53,14 +54,14 @@ def challenge(challenger: Pricer, holder: Pricer, table: Table) -> Comparison | 
     is judged by its own held-out rows.
     """
     ours, theirs = challenger.memory(), holder.memory()
-    places = _places(ours.seen, ours.held_out)
+    places = places_among(ours.seen, ours.held_out)
     try:
         scored = _score(holder, table, places >= 0)
     except InvalidError:
         return compare(_own_errors(challenger), _own_errors(holder), paired=False)
-    probed = _places(scored.fingerprints, theirs.held_out)
+    probed = places_among(scored.fingerprints, theirs.held_out)
     scored.predicted[probed >= 0] = holder.predictor.results(theirs.outputs[probed[probed >= 0]])
-    fair = (probed >= 0) | ~np.isin(scored.fingerprints, theirs.seen)
+    fair = (probed >= 0) | (places_among(scored.fingerprints, theirs.seen) < 0)
     predicted = challenger.predictor.results(ours.outputs[places[places >= 0]])
     actual = scored.actual[fair]
     return compare(errors(actual, predicted[fair]), errors(actual, scored.predicted[fair]), paired=True)
@@ -97,12 +98,3 @@ def _score(pricer: Pricer, table: Table, chosen: Flags | None = None) -> _Scored
     if not pieces:
         raise InvalidError("No row of that table has a target.", "no_rows")
     return _Scored(*map(np.concatenate, zip(*pieces, strict=True)))
-
-
-def _places(wanted: Fingerprints, known: Fingerprints) -> Integers:
-    """Where each of `wanted` is among `known`, or −1."""
-    if not len(known):
-        return np.full(len(wanted), -1)
-    order = np.argsort(known)
-    places = order[np.searchsorted(known, wanted, sorter=order).clip(max=len(known) - 1)]
-    return np.where(known[places] == wanted, places, -1)

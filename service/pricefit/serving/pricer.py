@@ -108,7 +108,9 @@ class Pricer:
         def explained(mixed: Rows) -> Floats:
             """`mixed` is whole copies of the rows."""
             found = self.predictor.predict(mixed)
-            return found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))] if fields.classes else found
+            return (
+                found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))] if fields.classes else found
+            )
 
         baselines, shares = contributions(explained, rows, self._typical)
         for prediction, baseline, row in zip(predictions, baselines.tolist(), _finite(shares).tolist(), strict=True):

@@ -91,7 +91,9 @@ class JobStore:
         query = select(*(history.c[name] for name in names)).where(history.c.job == id, history.c.epoch > after)
         with self.database.reading() as connection:
             _find(connection, id)
-            return [dict(zip(names, row, strict=True)) for row in connection.execute(query.order_by(history.c.epoch)).all()]
+            return [
+                dict(zip(names, row, strict=True)) for row in connection.execute(query.order_by(history.c.epoch)).all()
+            ]
 
     def unfinished(self) -> list[Due]:
         """Oldest first."""

@@ -1,11 +1,14 @@
 """Rows on the device, and the batch that each step takes of them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from pricefit.training.problem import Examples
+from pricefit.model.fields import Integers
+from pricefit.training.problem import Examples, padded
+from pricefit.training.slotted import Slots
 
 STRIDES, SHIFTS = 1021, 1024
 """Coprime, so that the same pair comes round only after a million epochs."""
@@ -16,6 +19,7 @@ class Data(NamedTuple):
     y: tf.Tensor
     size: tf.Tensor
     """The real rows. The rest are padding."""
+    slots: Slots | tuple[()]
 
 
 class Batch(NamedTuple):
@@ -23,6 +27,7 @@ class Batch(NamedTuple):
     y: tf.Tensor
     shares: tf.Tensor
     """Each row's weight in the mean: 0 for padding."""
+    slots: Slots | tuple[()]
 
 
 class Order(NamedTuple):
@@ -37,25 +42,29 @@ class Order(NamedTuple):
 
 
 def on_device(examples: Examples) -> Data:
-    x, y = (tf.identity(tf.constant(array)) for array in (examples.x, examples.y))
-    return Data(x, y, tf.constant(examples.count, tf.int64))
+    """On a CPU, the tensors share the rows' memory. A copy would stay in TensorFlow's pool after the job."""
+    x, y = (tf.experimental.dlpack.from_dlpack(array.__dlpack__()) for array in (examples.x, examples.y))
+    data = Data(x, y, tf.constant(examples.count, tf.int64), tf.nest.map_structure(tf.constant, examples.slots))
+    placed: Data = tf.nest.map_structure(tf.identity, data)
+    return placed
 
 
-def in_order(examples: Examples, shuffle: bool, seed: int) -> tuple[Data, Order]:
-    strides, shifts = np.ones(STRIDES, np.int64), np.zeros(SHIFTS, np.int64)
-    if shuffle:
-        random, rows = np.random.default_rng(seed), np.arange(len(examples.x))
-        random.shuffle(rows[: examples.count])
-        examples = Examples(examples.x.take(rows, axis=0), examples.y[rows], examples.count)
-        runs = examples.count // _run_length(len(rows))
-        candidates = random.integers(1, runs + 1, 16 * STRIDES)
-        strides = np.resize(candidates[np.gcd(candidates, runs) == 1], STRIDES)
-        shifts = random.integers(0, examples.count, SHIFTS)
-    return on_device(examples), Order(tf.constant(strides), tf.constant(shifts))
+def in_order(count: int, shuffle: bool, seed: int) -> tuple[Integers | None, Order]:
+    """The place of each of `count` rows, if they move, and the order in which the epochs then take them."""
+    if not shuffle:
+        return None, Order(tf.ones(STRIDES, tf.int64), tf.zeros(SHIFTS, tf.int64))
+    random = np.random.default_rng(seed)
+    places = np.empty(count, int)
+    places[random.permutation(count)] = np.arange(count)
+    runs = count // _run_length(padded(count))
+    candidates = random.integers(1, runs + 1, 16 * STRIDES)
+    strides = np.resize(candidates[np.gcd(candidates, runs) == 1], STRIDES)
+    return places, Order(tf.constant(strides), tf.constant(random.integers(0, count, SHIFTS)))
 
 
 def whole(data: Data) -> Batch:
-    return Batch(data.x, data.y, _shares(tf.range(data.x.shape[0], dtype=tf.int64) < data.size, data.x.dtype))
+    is_real = tf.range(data.x.shape[0], dtype=tf.int64) < data.size
+    return Batch(data.x, data.y, _shares(is_real, data.x.dtype), data.slots)
 
 
 def batch_at(data: Data, order: Order, size: int, step: tf.Tensor) -> Batch:
@@ -69,7 +78,7 @@ def batch_at(data: Data, order: Order, size: int, step: tf.Tensor) -> Batch:
     rows = (
         tf.where(places < in_runs, (places // run * stride * run) % in_runs + places % run, places) + shift
     ) % data.size
-    return Batch(tf.gather(data.x, rows), tf.gather(data.y, rows), _shares(places < data.size, data.x.dtype))
+    return _taken(data, lambda each: tf.gather(each, rows), _shares(places < data.size, data.x.dtype))
 
 
 def part_of(batch: Batch, number: int, parts: int) -> Batch:
@@ -78,7 +87,12 @@ def part_of(batch: Batch, number: int, parts: int) -> Batch:
     Each row keeps its share of the whole batch, so the parts' losses and gradients add up to the batch's.
     """
     start, end = (batch.x.shape[0] * edge // parts for edge in (number, number + 1))
-    return Batch._make(each[start:end] for each in batch)
+    return _taken(batch, lambda each: each[start:end], batch.shares[start:end])
+
+
+def _taken(rows: Data | Batch, take: Callable[[tf.Tensor], tf.Tensor], shares: tf.Tensor) -> Batch:
+    slots = rows.slots._replace(places=take(rows.slots.places)) if rows.slots else ()
+    return Batch(take(rows.x), take(rows.y), shares, slots)
 
 
 def _run_length(rows: int) -> int:

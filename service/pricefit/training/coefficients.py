@@ -1,17 +1,21 @@
 """A linear or logistic model's weights as a statistician reads them, and doubts about them."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, sparse, special
 
 from pricefit.errors import quoted
-from pricefit.model.fields import Floats
-from pricefit.model.forward import Layer, forward, probabilities
+from pricefit.model.fields import Floats, Rows
+from pricefit.model.forward import Layer
+from pricefit.model.predictor import Predictor
 from pricefit.schemas.common import Note
 from pricefit.schemas.jobs import INTERCEPT
 from pricefit.schemas.models import Coefficient
 from pricefit.training.problem import Problem
+from pricefit.training.reduction import indicators
+from pricefit.training.slotted import is_sparse, parted
 from pricefit.training.task import Fit, Task
 
 FLAT = 1e-7
@@ -81,24 +85,35 @@ def _standard_errors(problem: Problem, layer: Layer, curvatures: list[Floats]) -
 
 def _curvatures(problem: Problem, layer: Layer) -> list[Floats]:
     """For each output, the mean of p(1 − p)·xᵀx over the whitened rows x, with the intercept's 1 first."""
-    rank, first = len(problem.factor.kept), int(not problem.options.intercept)
-    sums = np.zeros((problem.outputs, rank + 1 - first, rank + 1 - first))
+    design, rank, first = problem.encoded.design, len(problem.factor.kept), int(not problem.options.intercept)
+    if is_sparse(design):  # whitening would fill in the slots' zeros, so it is applied to the sums instead
+        z_scores, centre, basis = parted(problem.whitened, problem.summary.spread[: design.dense_width])
+        back = np.block([[1, -centre @ basis[:, :rank]], [np.zeros((design.width, 1)), basis[:, :rank]]])
+
+        def inputs(rows: Rows) -> Any:
+            columns = [np.ones((len(rows), 1)), z_scores.inputs(design.dense(rows)), indicators(design, rows)]
+            return sparse.hstack(list(map(sparse.csr_array, columns)), "csr")
+    else:
+        back = np.eye(1 + rank)
+
+        def inputs(rows: Rows) -> Any:
+            return np.hstack([np.ones((len(rows), 1)), problem.whitened.inputs(design.matrix(rows))[:, :rank]])
+
+    predictor, sums = Predictor(problem.encoded.survey.fields, design, [layer]), [0] * problem.outputs
     for rows, _ in problem.encoded.batches(problem.parts):
-        matrix = problem.encoded.design.matrix(rows)
-        x = np.hstack([np.ones((len(rows), 1 - first)), problem.whitened.inputs(matrix)[:, :rank]])
-        for total, p in zip(sums, probabilities(forward([layer], matrix @ layer.kernel)).T, strict=False):
+        x = inputs(rows)
+        for output, p in enumerate(predictor.predict(rows).T[: problem.outputs]):
             weighted = x * np.sqrt(p * (1 - p))[:, None]
-            total += weighted.T @ weighted
-    return list(sums / problem.summary.count)
+            sums[output] += weighted.T @ weighted
+    return [back[:, first:].T @ (total @ back[:, first:]) / problem.summary.count for total in sums]
 
 
 def _redundancy_notes(problem: Problem, names: list[str]) -> list[Note]:
     """One note for each field with a column that adds nothing, apart from each category's reference level."""
     design, fields = problem.encoded.design, problem.encoded.survey.fields
     owners = np.concatenate([np.arange(design.dense_width), design.owners])
-    is_reference = (owners >= design.dense_width) & (np.diff(owners, append=-1) != 0)
     dropped = defaultdict(list)
-    for column in np.setdiff1d(np.flatnonzero(~is_reference), problem.factor.kept):
+    for column in np.setdiff1d(np.flatnonzero(~design.is_reference), problem.factor.kept):
         if not names[column].endswith("=(missing)"):
             dropped[owners[column]].append(column)
     notes = []

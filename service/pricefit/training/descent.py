@@ -12,6 +12,8 @@ from pricefit.training.loop import MAX_ROUNDS
 from pricefit.training.run import Run, Snapshot
 
 SLICE_SECONDS = 0.1
+SLOWEST = 1e7
+"""Multiplications a second, until a slice has been timed."""
 POINTS, POINTS_A_STAGE = 1_000, 128
 FIRST_STAGE, MOST_EPOCHS, MOST_WORK = 8, 2**17, 5e10
 
@@ -37,7 +39,7 @@ class Descent:
         """`distance` turns the present loss into how far there is to go: 0 once the run has converged."""
         self.runs, self.distance = runs, distance
         self.options = runs[0].problem.options
-        self._epoch, self._allowance = 0, 1
+        self._epoch, self._allowance = 0, max(1, int(SLICE_SECONDS * SLOWEST / runs[0].work_per_epoch))
 
     def set_out(self) -> Course:
         """From the weights that the runs now hold."""

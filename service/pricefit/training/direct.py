@@ -10,8 +10,9 @@ from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.schemas.jobs import Point
 from pricefit.training.batches import on_device, whole
+from pricefit.training.examples import rows_of
 from pricefit.training.loop import Loop, compiled
-from pricefit.training.problem import Problem
+from pricefit.training.problem import Problem, padded
 from pricefit.training.run import lengthened, loop_for
 from pricefit.training.runtime import devices_of
 from pricefit.training.task import Fit, Task
@@ -106,25 +107,28 @@ class _Objective:
         if problem.is_least_squares:
             examples = problem.stand_ins(problem.summary, self.scaling)
         else:
-            examples = problem.rows(problem.parts, self.scaling)
+            examples = rows_of(problem, problem.parts, self.scaling)
         self._batch = whole(on_device(examples))
-        basis, ridge = self.scaling.basis, problem.ridge
-        self._ridge = np.diag(ridge * basis**2) if basis.ndim == 1 else basis.T @ (ridge[:, None] * basis)
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
         self.problem.encoded.survey.heartbeat()
         layer = self.layer(flat)
         loss, slope = self.slope(layer)
-        pull = self._ridge @ layer.kernel
+        pull = self._pull(layer.kernel)
         bias = slope.bias.numpy() * self.problem.options.intercept
         kernel = slope.kernel.numpy()[: len(pull)] + 2 * pull
         return float(loss) + np.sum(layer.kernel * pull), np.concatenate([bias, kernel.ravel()])
+
+    def _pull(self, kernel: Floats) -> Floats:
+        """Half the gradient of the l2 penalty, which falls on the weights in original units."""
+        basis, ridge = self.scaling.basis, self.problem.ridge[:, None]
+        return ridge * basis[:, None] ** 2 * kernel if basis.ndim == 1 else basis.T @ (ridge * (basis @ kernel))
 
     def layer(self, flat: Floats) -> Layer:
         k = self.problem.outputs
         return Layer(flat[k:].reshape(-1, k), flat[:k])
 
     def slope(self, layer: Layer) -> tuple[tf.Tensor, Layer]:
-        padded = Layer(tf.constant(lengthened(layer.kernel, self._batch.x.shape[1])), tf.constant(layer.bias))
-        loss, [slope] = compiled(loop_for(self.problem), Loop.slope)([padded], self._batch)
+        widened = Layer(tf.constant(lengthened(layer.kernel, padded(len(layer.kernel)))), tf.constant(layer.bias))
+        loss, [slope] = compiled(loop_for(self.problem), Loop.slope)([widened], self._batch)
         return loss, slope

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from pricefit.training.survey import Shard, Survey
 
 CHEAP_QR = 5e8
 """Rows × width², up to which a QR takes no time worth saving."""
+MOST_HELD_CELLS = 2**23
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ class Encoded:
     """Parts' summaries, if they are already known."""
 
     def summary(self, parts: Parts) -> Summary:
-        return Summary.merged([self.amended.get(part) or self._summaries[part] for part in parts])
+        return Summary.merged([self.amended.get(part) or self._reduction.summaries[part] for part in parts])
 
     def with_targets(self, places: Integers, targets: Floats, part: int, summary: Summary) -> "Encoded":
         """With new targets for some rows of one part, whose summary is then `summary`."""
         target = self.target.copy()
         target[places] = targets
-        return replace(self, target=target, amended={**dict(enumerate(self._summaries)), part: summary})
+        return replace(self, target=target, amended={**self._reduction.summaries, part: summary})
 
     def batches(self, parts: Parts) -> Iterator[tuple[Rows, Floats]]:
         """The rows of `parts` and their targets, in the table's order."""
@@ -49,8 +51,17 @@ class Encoded:
 
     def outputs(self, layers: list[Layer], parts: Parts) -> Floats:
         """What `layers` make of the rows of `parts`."""
-        work = partial(_outputs, Predictor(self.survey.fields, self.design, layers), parts)
+        predictor = Predictor(self.survey.fields, self.design, layers)
+        if parts == (0,) and self._holds_rows:
+            return predictor.outputs(Rows.stacked(self._reduction.held_out))
+        work = partial(_outputs, predictor, parts)
         return np.vstack([outputs for share in self.survey.crew.map(work, self._shares) for outputs in share])
+
+    @property
+    def _holds_rows(self) -> bool:
+        """Whether the held-out rows are kept from the pass that reduces them, which saves a pass to price them."""
+        cells = self.split.count((0,)) * len(self.survey.fields.features)
+        return self.split.held_out == 1 and not self.reducer and cells <= MOST_HELD_CELLS
 
     @cached_property
     def _shares(self) -> list["_Share"]:
@@ -61,21 +72,28 @@ class Encoded:
         ]
 
     @cached_property
-    def _summaries(self) -> list[Summary]:
+    def _reduction(self) -> "_Reduction":
         if self.reducer:
             return self._reduce(self.reducer)
         if len(self.target) * self.design.width**2 > CHEAP_QR:
-            summaries = self._reduce(partial(Gram, self.design))
-            if is_well_conditioned(Summary.merged(summaries), self.design):
-                return summaries
+            reduction = self._reduce(partial(Gram, self.design))
+            if is_well_conditioned(Summary.merged([*reduction.summaries.values()]), self.design):
+                return reduction
         return self._reduce(partial(Orthogonal, self.design))
 
-    def _reduce(self, reducer: Callable[[], Reducer]) -> list[Summary]:
-        totals: dict[int, Summary] = {}
-        for summaries in self.survey.crew.map(partial(_summaries, reducer), self._shares):
-            for part, summary in summaries.items():
+    def _reduce(self, reducer: Callable[[], Reducer]) -> "_Reduction":
+        totals, held_out = whole = _Reduction({}, [])
+        for piece in self.survey.crew.map(partial(_reduced, reducer, self._holds_rows), self._shares):
+            held_out += piece.held_out
+            for part, summary in piece.summaries.items():
                 totals[part] = Summary.merged([totals[part], summary]) if part in totals else summary
-        return [totals[part] for part in self.split.everything]
+        return whole
+
+
+class _Reduction(NamedTuple):
+    summaries: dict[int, Summary]
+    """By part."""
+    held_out: list[Rows]
 
 
 @dataclass(frozen=True)
@@ -100,11 +118,13 @@ class _Share:
                     yield group, batch.rows.take(np.flatnonzero(wanted)), target[wanted]
 
 
-def _summaries(reducer: Callable[[], Reducer], share: _Share, heartbeat: Heartbeat) -> dict[int, Summary]:
-    reducers = {part: reducer() for part in np.flatnonzero(np.bincount(share.parts)).tolist()}
+def _reduced(reducer: Callable[[], Reducer], hold: bool, share: _Share, heartbeat: Heartbeat) -> _Reduction:
+    reducers, held_out = {part: reducer() for part in np.flatnonzero(np.bincount(share.parts)).tolist()}, []
     for (part,), rows, target in share.by_part([(part,) for part in reducers], heartbeat):
         reducers[part].add(rows, target)
-    return {part: each.summary() for part, each in reducers.items()}
+        if hold and part == 0:
+            held_out.append(rows)
+    return _Reduction({part: each.summary() for part, each in reducers.items()}, held_out)
 
 
 def _outputs(predictor: Predictor, parts: Parts, share: _Share, heartbeat: Heartbeat) -> list[Floats]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from pricefit.model.fields import Floats, Integers
+from pricefit.model.fields import Flags, Floats, Integers
 from pricefit.training.prior import Prior
 from pricefit.training.summary import ROUNDING, Summary, reciprocal, spread_of, triangle
 
@@ -33,9 +33,9 @@ class Factor:
         return inverted(self.upper)
 
 
-def factorise(summary: Summary, prior: Prior) -> Factor:
-    """Of the table whose squared loss is this one's plus the prior's penalty."""
-    if summary.exact_root is None and (factor := _cholesky(summary, prior)):
+def factorise(summary: Summary, prior: Prior, redundant: Flags | bool = False) -> Factor:
+    """Of the table whose squared loss is this one's plus the prior's penalty. Naming `redundant` columns saves time."""
+    if summary.exact_root is None and (factor := _cholesky(summary, prior, redundant)):
         return factor
     summary = summary.with_prior(prior)
     kept = _independent(summary)
@@ -57,10 +57,10 @@ def inverted(upper: Floats) -> Floats:
     return inverse
 
 
-def _cholesky(summary: Summary, prior: Prior) -> Factor | None:
-    """The quick way, which works when no column is redundant."""
+def _cholesky(summary: Summary, prior: Prior, redundant: Flags | bool) -> Factor | None:
+    """The quick way, which works when no other column is redundant."""
     covariance = prior.added_to(summary.covariance[:-1, :-1])
-    spread = spread_of(covariance, summary.mean[:-1])
+    spread = np.where(redundant, 0, spread_of(covariance, summary.mean[:-1]))
     kept = np.flatnonzero(spread)
     upper, failed = cholesky(covariance if spread.all() else covariance[np.ix_(kept, kept)])
     if failed or not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * spread[kept]):

@@ -125,17 +125,20 @@ class _Fitting:
 
     def _points(self, piece: Slice) -> list[Point]:
         validation = np.full(len(piece.loss), np.nan) if piece.validation_loss is None else piece.validation_loss
+        columns = (piece.epochs.tolist(), piece.loss.tolist(), validation.tolist(), self._weights(piece.weights))
         return [
-            Point(epoch=epoch, loss=_finite(loss), validation_loss=_finite(held), weights=self._weights(weights))
-            for epoch, loss, held, weights in zip(piece.epochs, piece.loss, validation, piece.weights, strict=True)
+            Point(epoch=epoch, loss=_finite(loss), validation_loss=_finite(held), weights=weights)
+            for epoch, loss, held, weights in zip(*columns, strict=True)
         ]
 
-    def _weights(self, traced: Floats) -> dict[str, float] | None:
-        if not self.task.has_few_weights:
-            return None
-        problem, k = self.task.served, self.task.served.outputs
-        layer = Layer(traced[k : len(self.task.names)].reshape(-1, k), traced[:k])
-        return self.task.weights(problem.scaling.original([layer])[0])
+    def _weights(self, traced: Floats) -> list[dict[str, float] | None]:
+        """Of (epochs, traced weights). The epochs are unscaled all at once, as if they were one layer's outputs."""
+        if not self.task.has_few_weights or not len(traced):
+            return [None] * len(traced)
+        k = self.task.served.outputs
+        stacked = np.hstack([*traced[:, : len(self.task.names)].reshape(len(traced), -1, k)])
+        [(kernel, bias)] = self.task.served.scaling.original([Layer(stacked[1:], stacked[0])])
+        return [self.task.weights(Layer(kernel[:, at : at + k], bias[at : at + k])) for at in range(0, len(bias), k)]
 
     def _rate_that_works(self) -> float:
         """The default rate, or a lower one, once a short trial has borne it out."""

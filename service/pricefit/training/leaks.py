@@ -59,7 +59,7 @@ def _is_share(column: Floats, price: Floats) -> bool:
 
 
 def _is_total(column: Floats, price: Floats) -> bool:
-    """Like the price plus extras: hardly ever below it, and not far above it. Such a column may follow it less closely."""
+    """Like the price plus extras: hardly ever below it, nor far above it. Such a column follows it less closely."""
     return bool(np.mean((column >= price) & (price > 0)) > 0.98) and _median(column) < 1.6 * _median(price)
 
 

@@ -13,7 +13,7 @@ from pricefit.model.forward import Layer, forward
 from pricefit.training.batches import Batch, Data, Order, batch_at, whole
 from pricefit.training.optimizers import Move, Optimizer
 
-MAX_ROUNDS = 256
+MAX_ROUNDS = 1_024
 TRACED_WEIGHTS = 16
 
 
@@ -98,12 +98,13 @@ class Loop:
     batch_size: int | None = None
     lasso: bool = False
 
-    def inference(self, layers: Sequence[Layer], x: tf.Tensor) -> tf.Tensor:
-        return forward(layers, ARRAYS.matmul(x, layers[0].kernel), ARRAYS)
+    def inference(self, layers: Sequence[Layer], batch: Batch) -> tf.Tensor:
+        times = batch.slots.times if batch.slots else ARRAYS.matmul
+        return forward(layers, times(batch.x, layers[0].kernel), ARRAYS)
 
     def loss(self, layers: Sequence[Layer], batch: Batch) -> tf.Tensor:
         """The mean over the batch's real rows."""
-        return tf.reduce_sum(batch.shares * self.row_loss(self.inference(layers, batch.x), batch.y))
+        return tf.reduce_sum(batch.shares * self.row_loss(self.inference(layers, batch), batch.y))
 
     def slope(self, layers: Sequence[Layer], batch: Batch) -> tuple[tf.Tensor, list[Layer]]:
         """The loss and its gradient."""

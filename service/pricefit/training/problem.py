@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pricefit.training.encoded import Encoded
 from pricefit.training.factor import Factor, factorise
 from pricefit.training.prior import Prior
 from pricefit.training.scaling import Scaling, column_sizes, raw, whitened, z_scores
+from pricefit.training.slotted import Slots
 from pricefit.training.split import Parts
 from pricefit.training.summary import Summary
 
@@ -23,6 +25,8 @@ class Examples:
     x: Floats
     y: Floats
     count: int
+    slots: Slots | tuple[()] = ()
+    """If there are any, `x` is the dense columns alone."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,8 @@ class Problem:
 
     @cached_property
     def factor(self) -> Factor:
-        return factorise(self.summary, self.prior)
+        is_plain = self.options.intercept and not (self.learned or self.options.l2)
+        return factorise(self.summary, self.prior, self.encoded.design.is_reference & is_plain)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -148,8 +153,8 @@ class Problem:
         matrix's other columns are orthonormal and sum to zero, so the rows keep the covariance and have a mean of 0.
         """
         width = self.encoded.design.width
-        count = _padded(width) + 2
-        examples = self._blank(count, count)
+        count = padded(width) + 2
+        examples = self.blank(count, count, padded(width))
         x, y = examples.x[1:], examples.y[1:, 0]
         if scaling.basis.ndim == 2 and summary is self.penalised:  # whitening has made this root the identity
             rank = len(self.factor.kept)
@@ -166,23 +171,13 @@ class Problem:
             rows[1:] += mean - sums / (np.sqrt(count) - 1)
         return examples
 
-    def rows(self, parts: Parts, scaling: Scaling) -> Examples:
-        count = self.encoded.split.count(parts)
-        examples, start = self._blank(_padded(count), count), 0
-        for rows, target in self.encoded.batches(parts):
-            span = slice(start, start := start + len(rows))
-            examples.x[span, : self.encoded.design.width] = scaling.inputs(self.encoded.design.matrix(rows))
-            examples.y[span] = scaling.targets(self.labels(target))
-        return examples
-
     def labels(self, target: Floats) -> Floats:
         """(n, outputs): the target itself, or one-hot rows for more than two classes."""
         return target[:, None] if self.outputs == 1 else np.eye(self.outputs)[target.astype(int)]
 
-    def _blank(self, length: int, count: int) -> Examples:
+    def blank(self, length: int, count: int, width: int) -> Examples:
         dtype = np.dtype(np.float32 if self.is_network else np.float64)
-        width = _padded(self.encoded.design.width)
-        return Examples(np.zeros((length, width), dtype), np.zeros((length, self.outputs), dtype), count)
+        return Examples(_aligned_zeros(length, width, dtype), _aligned_zeros(length, self.outputs, dtype), count)
 
     def _with_target(self, inputs: Scaling) -> Scaling:
         if self.classes:
@@ -195,7 +190,15 @@ def may_whiten(options: JobOptions) -> bool:
     return options.scaling == "auto" and not (options.l1 or options.batch_size or options.kind == "mlp")
 
 
-def _padded(size: int) -> int:
+def padded(size: int) -> int:
     """The next multiple of 16, or of a sixteenth of the next power of two if that is more."""
     step = max(16, 1 << (size - 1).bit_length() >> 4)
     return -(-size // step) * step
+
+
+def _aligned_zeros(length: int, width: int, dtype: np.dtype[Any]) -> Floats:
+    """TensorFlow can use an array in place only if it starts at a multiple of 64 bytes."""
+    memory = np.zeros(length * width * dtype.itemsize + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    zeros: Floats = memory[start : start - 64].view(dtype).reshape(length, width)
+    return zeros

@@ -9,9 +9,10 @@ import tensorflow as tf
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.training.batches import Data, in_order, on_device
+from pricefit.training.examples import longest_row, rows_of
 from pricefit.training.loop import Knobs, Loop, State, Stretch, cross_entropy, squared_error
 from pricefit.training.optimizers import OPTIMIZERS
-from pricefit.training.problem import Problem
+from pricefit.training.problem import Problem, padded
 from pricefit.training.replicas import replicas_for
 from pricefit.training.runtime import devices_of
 from pricefit.training.split import Parts
@@ -41,15 +42,16 @@ class Run:
     def __init__(self, problem: Problem, measured: Sequence[Parts]) -> None:
         self.problem, self.loop, self.replicas = problem, loop_for(problem), replicas_for(problem.options)
         options, scaling = problem.options, problem.scaling
+        is_shuffled = options.shuffle and bool(options.batch_size)
+        places, order = in_order(problem.encoded.split.count(problem.parts), is_shuffled, options.seed)
         if problem.is_reduced:
             # Whitening mixes the columns, so their penalties are no longer one to a weight: they go in as rows.
             summary = problem.penalised if scaling.basis.ndim == 2 else problem.summary
             examples = problem.stand_ins(summary, scaling)
         else:
-            examples = problem.rows(problem.parts, scaling)
-        self.longest_row = float(np.einsum("nd,nd->n", examples.x, examples.x).max())
-        is_shuffled = options.shuffle and bool(options.batch_size)
-        self._data, self._order = self.replicas.constants(in_order(examples, is_shuffled, options.seed))
+            examples = rows_of(problem, problem.parts, scaling, places)
+        self.longest_row = longest_row(examples) if options.batch_size else 0
+        self._data, self._order = self.replicas.constants((on_device(examples), order))
         self._steps_per_epoch = -(-examples.count // (self.loop.batch_size or examples.count))
         self._measures = [self._measure(parts) for parts in measured]
         self.measured_rows = [problem.encoded.split.count(parts) for parts in measured]
@@ -57,9 +59,9 @@ class Run:
 
     def start(self, layers: Sequence[Layer], rate: float) -> None:
         """Begins afresh from `layers`, which are in the problem's scaled coordinates."""
-        dtype, width = self._data.x.dtype, self._data.x.shape[1]
-        padded = [Layer(lengthened(layers[0].kernel, width), layers[0].bias), *layers[1:]]
-        weights = tf.nest.map_structure(lambda array: self.replicas.variable(array, dtype), padded)
+        dtype, width = self._data.x.dtype, padded(self.problem.encoded.design.width)
+        widened = [Layer(lengthened(layers[0].kernel, width), layers[0].bias), *layers[1:]]
+        weights = tf.nest.map_structure(lambda array: self.replicas.variable(array, dtype), widened)
         slots = [
             [self.replicas.variable(np.full(variable.shape, value), dtype) for value in self.loop.optimizer.slots]
             for variable in tf.nest.flatten(weights)
@@ -125,15 +127,18 @@ class Run:
 
     @property
     def _work_per_step(self) -> float:
-        weights = sum(layer.kernel.shape.num_elements() for layer in self._state.layers)
-        return float(weights * ((self.loop.batch_size or self._data.x.shape[0]) + 8))
+        x, slots = self._data.x, self._data.slots
+        first, *others = (layer.kernel.shape for layer in self._state.layers)
+        of_row = first[1] * (x.shape[1] + (slots.places.shape[1] if slots else 0)) + sum(a * b for a, b in others)
+        of_step = first[1] * (8 * first[0] + (slots.basis.shape.num_elements() if slots else 0))
+        return float(of_row * ((self.loop.batch_size or x.shape[0]) + 8) + of_step)
 
     def _measure(self, parts: Parts) -> Data:
         """A line's loss is measured on the summary, even if it steps on mini-batches."""
         problem = self.problem
         if problem.is_least_squares:
             return on_device(problem.stand_ins(problem.summary_of(parts), problem.scaling))
-        return self._data if parts == problem.parts else on_device(problem.rows(parts, problem.scaling))
+        return self._data if parts == problem.parts else on_device(rows_of(problem, parts, problem.scaling))
 
 
 def lengthened(array: Floats, length: int) -> Floats:

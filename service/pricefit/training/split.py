@@ -7,7 +7,7 @@ import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.fields import Field, Fields, Flags, Floats, Integers, Rows
-from pricefit.model.sales import Fingerprints, Sales
+from pricefit.model.sales import Fingerprints, Sales, places_among
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.survey import Survey
 
@@ -68,7 +68,7 @@ def split(survey: Survey, options: JobOptions) -> Split:
     share = options.validation or min(HELD_OUT_SHARE, MAX_HELD_OUT / count)
     if options.split_by:
         held = _highest(_dates(survey, options.split_by), share)
-        held &= ~np.isin(lots, lots[~held])
+        held &= places_among(lots, lots[~held]) < 0
     else:
         held = _highest(lots, share)
     if held.all() or not held.any():
