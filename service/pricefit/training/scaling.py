@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.forward import Layer
@@ -27,7 +28,11 @@ class Scaling:
 
     def stretched(self, x: Floats) -> Floats:
         """x·basis"""
-        return x * self.basis if self.basis.ndim == 1 else x @ self.basis
+        if self.basis.ndim == 1:
+            return x * self.basis
+        is_triangle = linalg.bandwidth(self.basis)[0] == 0  # as it is with no column dropped, which halves the work
+        product: Floats = linalg.blas.dtrmm(1, self.basis.T, x.T, lower=True).T if is_triangle else x @ self.basis
+        return product
 
     def targets(self, y: Floats) -> Floats:
         return (y - self.origin) / self.unit
@@ -59,6 +64,8 @@ def z_scores(summary: Summary, is_slot: Flags, learned: Prior | None) -> Scaling
 
 def whitened(summary: Summary, factor: Factor) -> Scaling:
     """Uncorrelated inputs of variance 1. The loss is then a round bowl, and any rate below 1 converges."""
+    if len(factor.kept) == len(summary.mean) - 1:
+        return Scaling(summary.mean[:-1], factor.inverse)
     basis = np.zeros((len(summary.mean) - 1,) * 2)
     basis[factor.kept, : len(factor.kept)] = factor.inverse
     return Scaling(summary.mean[:-1], basis)
