@@ -1,10 +1,37 @@
-"""How `auto`'s time and memory grow with the example table's rows."""
+"""How `auto`'s time and memory grow with a table's rows, and on tables of awkward shapes."""
 
 import time
+from functools import partial
 
-from benchmarks.harness import service
+import numpy as np
+import polars as pl
+from benchmarks.harness import mixed_table, service
 
 from pricefit.cli.example import example_csv
+
+
+def example(_path, rows):
+    return example_csv(rows)
+
+
+def text_table(path, rows, words=60, vocabulary=20_000):
+    """Each row has a description of its own, whose words move the price."""
+    random = np.random.default_rng(0)
+    used, size = random.zipf(1.2, (rows, words)) % vocabulary, random.lognormal(5, 0.4, rows).round()
+    worth = random.normal(0, 0.015, vocabulary)[used].sum(axis=1)
+    price = (1e4 * size**0.8 * np.exp(worth + random.normal(0, 0.1, rows))).round()
+    text = [" ".join(f"w{word}" for word in row) for row in used.tolist()]
+    pl.DataFrame({"size": size, "description": text, "price": price}).write_csv(path)
+    return path
+
+
+CASES = [
+    *(("The example table", rows, example) for rows in (100, 1_000, 10_000, 100_000, 1_000_000)),
+    ("300 numbers", 20_000, partial(mixed_table, width=300, levels=[])),
+    ("300 categories of 8 levels", 20_000, partial(mixed_table, width=3, levels=[8] * 300)),
+    ("A column of 50,000 levels", 200_000, partial(mixed_table, width=3, levels=[50_000])),
+    ("A description of 60 words", 20_000, text_table),
+]
 
 
 def memory(running):
@@ -12,12 +39,14 @@ def memory(running):
 
 
 if __name__ == "__main__":
-    for rows in (100_000, 1_000_000):
-        with service() as (running, _):
-            dataset = running.upload(example_csv(rows))
+    for name, rows, make in CASES:
+        with service() as (running, folder):  # a new one each time, so that the memory is this table's alone
+            dataset = running.upload(make(folder / "table.csv", rows))
             peak = idle = memory(running)
             started, job = time.perf_counter(), running.submit(dataset)
             while running.job(job, wait=0.05)["status"] in ("queued", "running"):
                 peak = max(peak, memory(running))
-            assert running.job(job)["status"] == "succeeded"
-            print(f"{rows:,} rows: {time.perf_counter() - started:.1f} s, {(peak - idle) / 1e6:,.0f} MB above idle")
+            seconds, job = time.perf_counter() - started, running.job(job)
+            assert job["status"] == "succeeded"
+            assert len(running.version(job)["features"]) == len(dataset["columns"]) - 1
+            print(f"{name}, {rows:,} rows: {seconds:.1f} s, {(peak - idle) / 1e6:,.0f} MB above idle", flush=True)

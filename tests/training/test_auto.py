@@ -190,3 +190,11 @@ def test_nothing_is_learned_from_the_held_out_rows(task_of):
         solve(task_of(each, split_by="day", validation=0.25, exclude=["day"]).probes[0]) for each in (table, changed)
     )
     assert first.layer.kernel == approx(second.layer.kernel, abs=1e-9)
+
+
+def test_every_level_of_many_small_categories_has_a_weight(service):
+    random = np.random.default_rng(0)
+    codes, effects = random.integers(0, 4, (250, 4_000)), random.normal(0, 0.02, (250, 4))
+    logs = np.take_along_axis(effects, codes, axis=1).sum(axis=0) + random.normal(0, NOISE, 4_000)
+    table = {f"c{j}": np.array(list("abcd"))[column] for j, column in enumerate(codes)}
+    assert service.train(table | {"price": 1e5 * np.exp(logs)})["validation_loss"] < 2 * NOISE**2

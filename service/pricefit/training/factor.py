@@ -49,11 +49,11 @@ def factorise(summary: Summary, prior: Prior, redundant: Flags | bool = False) -
     return Factor(kept, upper[:size, :size], upper[:size, size], abs(upper[size, size]))
 
 
-def cholesky(matrix: Floats) -> tuple[Floats, bool]:
-    """Overwrites a symmetric matrix with U, where Uᵀ·U is the matrix. Also says if it was not positive definite."""
+def cholesky(matrix: Floats) -> Floats:
+    """Overwrites a positive definite matrix with the upper triangle U, where Uᵀ·U is that matrix."""
     # The transpose is the same matrix in LAPACK's order, so nothing is copied.
-    lower, failed = linalg.get_lapack_funcs("potrf", [matrix])(matrix.T, lower=True, overwrite_a=True)
-    return lower.T, bool(failed)
+    upper: Floats = linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False).T
+    return upper
 
 
 def inverted(upper: Floats) -> Floats:
@@ -67,8 +67,11 @@ def _cholesky(summary: Summary, prior: Prior, redundant: Flags | bool) -> Factor
     covariance = prior.added_to(summary.covariance[:-1, :-1])
     spread = np.where(redundant, 0, spread_of(covariance, summary.mean[:-1]))
     kept = np.flatnonzero(spread)
-    upper, failed = cholesky(covariance if spread.all() else covariance[np.ix_(kept, kept)])
-    if failed or not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * spread[kept]):
+    try:
+        upper = cholesky(covariance if spread.all() else covariance[np.ix_(kept, kept)])
+    except linalg.LinAlgError:
+        return None
+    if not len(kept) or np.any(upper.diagonal() < 10 * GRAM_TOLERANCE * spread[kept]):
         return None
     return Factor.of(summary, kept, upper)
 

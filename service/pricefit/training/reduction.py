@@ -27,7 +27,7 @@ class _Shifted:
 
     def __init__(self, design: Design) -> None:
         self.design, self.count = design, 0
-        self.shift = np.zeros(design.dense_width + 1)
+        self.shift: Floats = np.zeros(design.dense_width + 1)
 
     def shifted(self, columns: Floats, target: Floats) -> Floats:
         if not self.count:

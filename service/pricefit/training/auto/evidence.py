@@ -18,6 +18,8 @@ POOLED = 2
 """A group's penalty is drawn towards its family's as if by this many more weights."""
 WEAKEST, STRONGEST = 1e-5, 1e9
 PROBES, SETTLED = 32, 0.003
+HASTE = 0.8
+"""An update takes a kernel's strength only about half of the way, so its step is lengthened by this share."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Shape:
     @classmethod
     def of(cls, columns: slice, matrix: Floats) -> "Shape":
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(matrix), PROBES))
-        return cls(columns, matrix, cholesky(matrix.copy())[0].T @ signs / np.sqrt(PROBES))
+        return cls(columns, matrix, cholesky(matrix.copy()).T @ signs / np.sqrt(PROBES))
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,14 @@ class Tuned:
     """(groups,): how many free weights each amounts to."""
     error: float
     """The mean squared error to expect on a new row, by generalised cross-validation."""
+    gain: float
+    """About what the last update added to the evidence's logarithm, for each row."""
 
 
 def tune(summary: Summary, rows: float, groups: Groups, rounds: int) -> Tuned:
-    """`rows` may be fewer than the summary's, since a copy of a row is no further evidence."""
+    """By at most `rounds` updates. `rows` may be fewer than the summary's, since a copy is no further evidence."""
     for _ in range(rounds - 1):
-        tuned = _update(summary, rows, groups)
-        # About what the update added to the evidence's logarithm. The next would add much less.
-        if tuned.freedom @ np.log(tuned.groups.strengths / groups.strengths) ** 2 / 4 < SETTLED * rows:
+        if (tuned := _update(summary, rows, groups)).gain < SETTLED:
             return tuned
         groups = tuned.groups
         del tuned  # so that the next factor can have its memory
@@ -121,15 +123,14 @@ def _traces(upper: Floats, shapes: tuple[Shape, ...]) -> Floats:
 def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     """strength = freedom·noise/|w|², for each group."""
     prior, pull, count = groups.prior * (1 / rows), summary.covariance[:-1, -1], len(groups.strengths)
-    upper, failed = cholesky(prior.added_to(summary.covariance[:-1, :-1]))
-    if failed:
-        raise linalg.LinAlgError("The penalised covariance is not positive definite.")
+    upper = cholesky(prior.added_to(summary.covariance[:-1, :-1]))
     weights = solved(upper, pull)
     pulls = weights.copy()
     for shape in groups.shapes:
         pulls[shape.columns] = shape.matrix @ weights[shape.columns]
     traces, squares = (
-        np.bincount(groups.of_column, each, count) for each in (_traces(upper, groups.shapes), weights * pulls)
+        np.bincount(groups.of_column, each, count).astype(float)
+        for each in (_traces(upper, groups.shapes), weights * pulls)
     )
     freedom = (np.bincount(groups.of_column, minlength=count) - groups.strengths * traces / rows).clip(1e-9)
     residual = max(
@@ -137,11 +138,11 @@ def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     )
     left = max(rows - 1 - freedom.sum(), 0.5)
     strengths = residual * rows / left / _variances(squares, freedom, groups.families)
+    steps = np.log(strengths.clip(WEAKEST, STRONGEST) / groups.strengths)
+    gain = freedom @ steps**2 / 4 / rows
+    shaped = [groups.of_column[shape.columns.start] for shape in groups.shapes]
+    steps[shaped] += np.clip(HASTE * steps[shaped], -1.5, 1.5)
+    strengths = (groups.strengths * np.exp(steps)).clip(WEAKEST, STRONGEST)
     return Tuned(
-        replace(groups, strengths=strengths.clip(WEAKEST, STRONGEST)),
-        prior,
-        weights,
-        upper,
-        freedom,
-        residual * (rows / left) ** 2,
+        replace(groups, strengths=strengths), prior, weights, upper, freedom, residual * (rows / left) ** 2, gain
     )

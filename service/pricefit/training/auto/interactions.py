@@ -14,6 +14,8 @@ ALWAYS_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 800, 4
 SURE_ROWS = 25
 """A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
 FEWEST_TO_SCALE, FEWEST_FOR_RESIDUALS = 1_200, 3_600
+LITTLE_FITTED = 0.05
+"""Free weights for each row, below which the pilot's residuals are nearly those of new rows."""
 SAMPLE, PATCH = 4_800, 300
 """Rows far apart say little about one another, and many small patches cost far less than one large one."""
 
@@ -65,11 +67,11 @@ def _unit(pilot: Pilot, axes: Floats) -> Floats:
 def _patches(pilot: Pilot, points: Floats, scales: Floats) -> list[Patch]:
     """What the kernel has to explain, on a sample.
 
-    On a large table the additive part is as good as known, and its residuals serve. On a smaller one it has
+    With rows enough the additive part is as good as known, and its residuals serve. Otherwise it has
     fitted part of the noise, so it is fitted again beside the kernel.
     """
     error = np.sqrt(pilot.tuned.error)
-    if len(points) > FEWEST_FOR_RESIDUALS:
+    if len(points) > FEWEST_FOR_RESIDUALS or pilot.tuned.freedom.sum() < LITTLE_FITTED * len(points):
         parts = neighbourhoods(points[:SAMPLE] * scales, PATCH)
         return [Patch(points[part], pilot.residuals[part] / error) for part in parts]
     sample = np.arange(FEWEST_TO_SCALE)

@@ -93,7 +93,7 @@ def _in_enough_precision(
     if rows * design.dense_width**2 > CHEAP and pilot.tuned.error > least:
         with suppress(np.linalg.LinAlgError):
             encoded, tuned = tuned_on(partial(DeflatedGram, Deflation.of(design, pilot.rows, pilot.target)))
-            if tuned.error > least:
+            if least < tuned.error < np.inf:  # the squares of vast prices overflow
                 return encoded, tuned
     return tuned_on(partial(Gram, design))
 

@@ -13,8 +13,9 @@ from pricefit.training.auto.pilot import Pilot, owners_of
 SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 4_000, 150, 12, 5
 GLANCE, SHORT_LIST = 1_000, 5
 CLEAR, STANDARD_ERRORS, NEARLY_A_LINE = 0.2, 3.5, 0.01
-MANY_LEVELS, STRENGTH = 20, 3.0
-CENTRES, CENTRES_IF_FAINT = 1_300, 300
+MANY_LEVELS = 20
+IF_CLEAR, IF_FAINT = (1_300, 2.0), (300, 8.0)
+"""The most centres, and a first guess at the penalty."""
 SCALE = 4.0
 """Likeness falls by a factor of e over a quarter of a standard deviation."""
 
@@ -27,8 +28,8 @@ def map_kernel(pilot: Pilot) -> Likeness | None:
         return None
     projection = np.zeros((pilot.design.width, 2))
     projection[pair] = SCALE * _plane(trends[:, pair])
-    centres = centres_among(pilot.project(projection), CENTRES if agreement > CLEAR else CENTRES_IF_FAINT)
-    return Likeness(Kernel(projection, centres, np.array(0.0)), STRENGTH, pair)
+    count, strength = IF_CLEAR if agreement > CLEAR else IF_FAINT
+    return Likeness(Kernel(projection, centres_among(pilot.project(projection), count), np.array(0.0)), strength, pair)
 
 
 def _likeliest_pair(pilot: Pilot, trends: Floats) -> tuple[float, list[int]]:

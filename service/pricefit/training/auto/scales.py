@@ -86,7 +86,7 @@ def unlikelihood(patch: Patch, parameters: Floats) -> Unlikelihood:
     kernel = np.multiply(np.add(r, 1, out=r), decay, out=r)
     covariance = kernel.copy() if patch.additive is None else np.add(kernel, patch.additive, dtype=dtype)
     covariance[np.diag_indices_from(r)] += noise
-    upper, y = cholesky(covariance)[0], patch.y.astype(dtype)
+    upper, y = cholesky(covariance), patch.y.astype(dtype)
     solved = linalg.cho_solve((upper.T, True), y, check_finite=False)
     value = float(patch.y @ solved / 2 + np.log(upper.diagonal(), dtype=float).sum())
     # One triangle of K⁻¹ − solved·solvedᵀ, with half its diagonal. Added to its transpose, that is 2·∂value/∂K.

@@ -1,0 +1,108 @@
+"""Each of `auto`'s shortcuts, beside the plain sum that it stands for."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import spatial, stats
+from tests.training.test_auto import market
+
+from pricefit.model.fields import Field, Fields
+from pricefit.tables.cells import Reading
+from pricefit.training.auto.deflation import DeflatedGram
+from pricefit.training.auto.evidence import Groups, Shape, tune
+from pricefit.training.auto.scales import Patch, neighbourhoods, unlikelihood
+from pricefit.training.auto.vocabulary import Text, common_words
+from pricefit.training.summary import Summary
+
+
+def matern(points):
+    r = spatial.distance_matrix(points, points)
+    return (1 + r) * np.exp(-r)
+
+
+def ridge_predictions(problem):
+    """The problem's optimum from its rows, in double precision; and those rows."""
+    rows, targets = zip(*problem.encoded.batches(problem.parts), strict=True)
+    x, y = np.vstack([problem.encoded.design.matrix(each) for each in rows]), np.concatenate(targets)
+    centred = x - x.mean(axis=0)
+    weights = np.linalg.solve(problem.prior.added_to(centred.T @ centred / len(y)), centred.T @ y / len(y))
+    return y.mean() + centred @ weights, x, y
+
+
+def test_single_precision_gives_the_fit_that_double_does(task_of):
+    from pricefit.training.direct import solve
+
+    problem = task_of(market(8_000)[0]).served
+    assert isinstance(problem.encoded.reducer(), DeflatedGram)
+    (expected, x, y), solution = ridge_predictions(problem), solve(problem)
+    assert x @ solution.layer.kernel[:, 0] + solution.layer.bias == approx(expected, abs=1e-3)  # the noise is 0.05
+    assert solution.loss == approx(np.mean((y - expected) ** 2), rel=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1, 1e25], ids=["no noise", "vast prices"])
+def test_double_precision_takes_over_where_single_would_fail(task_of, unit):
+    from pricefit.training.direct import solve
+
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 30_000))
+    noise = np.random.default_rng(1).normal(0, 0 if unit == 1 else 0.1, len(a))
+    task = task_of({"a": a, "b": b, "price": unit * (np.sin(3 * a) * b + noise)})
+    assert not isinstance(task.served.encoded.reducer(), DeflatedGram)
+    assert np.sqrt(solve(task.served).loss) / unit == approx(noise.std(), rel=0.1, abs=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"l2": 0.01}], ids=str)
+def test_a_probe_is_at_the_optimum_of_its_own_penalties(task_of, options):
+    from pricefit.training.direct import solve
+
+    [probe] = task_of(market(300)[0], validation=0.2, **options).probes
+    (expected, x, _), layer = ridge_predictions(probe), solve(probe).layer
+    assert x @ layer.kernel[:, 0] + layer.bias == approx(expected, abs=1e-7)
+
+
+def test_a_groups_freedom_is_its_part_of_the_hat_matrixs_trace():
+    random = np.random.default_rng(0)
+    shape = matern(random.normal(size=(200, 3))) + 1e-6 * np.eye(200)
+    table = np.hstack([random.normal(size=(200, 3)), shape, random.normal(size=(200, 6))])
+    summary = Summary(200, table.mean(axis=0), np.cov(table.T, bias=True))
+    of_column = np.repeat([0, 1, 2], [3, 200, 5])
+    groups = Groups(of_column, np.arange(3), np.array([50.0, 0.1, 200.0]), (Shape.of(slice(3, 203), shape),))
+    gram = 200 * summary.covariance[:-1, :-1]
+    expected = np.bincount(of_column, np.linalg.solve(groups.prior.added_to(gram), gram).diagonal())
+    freedom = tune(summary, 200, groups, rounds=1).freedom
+    assert (freedom[[0, 2]], freedom[1]) == (approx(expected[[0, 2]]), approx(expected[1], rel=0.05))
+
+
+@pytest.mark.parametrize("noise", [0.3, 1e-5], ids=["single precision", "double precision"])
+def test_a_patchs_unlikelihood_and_slope_are_the_normal_distributions(noise):
+    random = np.random.default_rng(0)
+    points, features, y = random.normal(size=(60, 2)), random.normal(size=(60, 3)), random.normal(size=60)
+
+    def expected(logs):
+        *scales, signal, noise = np.exp(logs)
+        covariance = features @ features.T + signal * matern(points * scales) + noise * np.eye(60)
+        return -stats.multivariate_normal(cov=covariance).logpdf(y) - 30 * np.log(2 * np.pi)
+
+    logs = np.log([0.7, 2, 1.5, noise])
+    found = unlikelihood(Patch(points, y, features @ features.T), np.exp(logs))
+    assert found.value == approx(expected(logs), rel=1e-4)
+    assert found.slope == approx([(expected(logs + h) - expected(logs - h)) / 2e-4 for h in 1e-4 * np.eye(4)], rel=2e-3)
+
+
+def test_neighbourhoods_part_rows_that_are_far_apart():
+    towns = np.random.default_rng(0).permutation(np.repeat([0, 1, 2, 3], 50))
+    points = 100 * towns[:, None] + np.random.default_rng(1).normal(size=(200, 2))
+    assert sorted(towns[part].tolist() for part in neighbourhoods(points, 60)) == [[town] * 50 for town in range(4)]
+
+
+def test_a_long_text_keeps_its_rarest_common_words():
+    levels = [" ".join(f"w{word}" for word in range(length)) + f" own{length}" for length in range(1, 41)]
+    field = Field(name="text", reading=Reading(type="category"), levels=levels, counts=[1] * 40)
+    fields = Fields(features=[field], target=Field(name="price", reading=Reading(type="number")))
+    [words] = common_words(fields, [Text(levels)], first_slot=7)
+    vocabulary = words.vocabulary.tobytes().decode().split("\n")
+    rows = Counter(word for level in levels for word in level.split())
+    assert set(vocabulary) == {word for word, count in rows.items() if count >= 3} | {"w0 w1"}
+    shortest, longest = ([vocabulary[slot - 7] for slot in words.of_code[row] if slot >= 0] for row in (2, -1))
+    assert (shortest, longest) == (["w0"], [f"w{word}" for word in range(14, 38)])
