@@ -9,6 +9,11 @@ from pytest import approx
 from tests.harness import codes, ok, path_of
 from tests.sales import HOME, HOME_PRICE, homes
 
+from pricefit.errors import NotFoundError
+from pricefit.serving.evaluation import holdout
+from pricefit.serving.registry import Registry
+from pricefit.store.store import Store
+
 
 def line(slope):
     return {"sqft": [1000, 1500, 2200], "price": [1000 * slope, 1500 * slope, 2200 * slope]}
@@ -115,3 +120,12 @@ def test_evaluation_leaves_out_the_rows_that_were_trained_on(service, model):
 def test_evaluation_needs_the_versions_columns(service, model):
     request = {"dataset": service.upload(line(1))["id"]}
     assert "rooms" in ok(service.http.post(f"{path_of(model)}/evaluate", json=request), 422)["error"]
+
+
+def test_a_version_whose_files_go_while_it_is_loaded_is_gone_not_damaged(service, dataset):
+    job = service.train(dataset, kind="linear")
+    registry = Registry((store := Store(service.store, service.environment["PRICEFIT_DATABASE_URL"])).models, 1, print)
+    registry.load(job["model"], 1)
+    store.models.delete(job["model"])
+    with pytest.raises(NotFoundError):
+        registry.using(job["model"], 1, holdout)

@@ -1,5 +1,6 @@
 import numpy as np
 from pytest import approx
+from tests.sales import homes, rows_of
 
 A, B = np.random.default_rng(0).uniform(-2, 2, (2, 3_000))
 
@@ -19,3 +20,10 @@ def test_a_network_tells_classes_apart(service):
     job = service.train({"a": A, "b": B, "price": rings}, kind="mlp")
     assert service.version(job)["metrics"]["accuracy"] > 0.95
     assert [service.price(job, {"a": a, "b": 0.5}) for a in (0, -1.3, 1.95)] == ["inner", "middle", "outer"]
+
+
+def test_the_loss_on_a_large_table_is_that_of_its_prices(service):
+    table = homes(9_001, noise=20_000)
+    job = service.train(table, kind="mlp", hidden_layers=[16], epochs=1, validation=0)
+    prices = [each["value"] for each in service.predict(job, rows_of(table))]
+    assert job["loss"] == approx(np.mean((table["price"] - prices) ** 2), rel=1e-4)

@@ -36,6 +36,6 @@ def _needs(options: JobOptions, table: Table) -> dict[str, int]:
         needs[remedy] = rows * width * (4 if options.kind == "mlp" else 8)
     if layers := options.hidden_layers:
         weights = sum(inputs * outputs for inputs, outputs in pairwise([width, *layers, target.distinct or 1]))
-        activations = max(rows * max(layers), min(options.batch_size or rows, rows) * sum(layers))
+        activations = min(options.batch_size or rows, rows) * sum(layers)
         needs["Use fewer or smaller hidden_layers."] = 4 * (WEIGHT_COPIES * weights + activations)
     return needs

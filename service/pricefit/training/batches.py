@@ -67,6 +67,13 @@ def whole(data: Data) -> Batch:
     return Batch(data.x, data.y, _shares(is_real, data.x.dtype), data.slots)
 
 
+def block_of(data: Data, size: int, start: tf.Tensor) -> Batch:
+    """`size` consecutive rows, each with its share of the whole table."""
+    is_real = start + tf.range(size, dtype=tf.int64) < data.size
+    shares = tf.cast(is_real, data.x.dtype) / tf.cast(data.size, data.x.dtype)
+    return _taken(data, lambda each: tf.slice(each, [start, 0], [size, each.shape[1]]), shares)
+
+
 def batch_at(data: Data, order: Order, size: int, step: tf.Tensor) -> Batch:
     """The batch of the step with that number, from 0. An epoch's last batch may be short."""
     per_epoch = (data.size + size - 1) // size

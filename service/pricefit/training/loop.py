@@ -1,5 +1,6 @@
 """The training loop: inference, loss, a step and evaluation, compiled by XLA into one program."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,11 +11,12 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
 from pricefit.model.forward import Layer, forward
-from pricefit.training.batches import Batch, Data, Order, batch_at, whole
+from pricefit.training.batches import Batch, Data, Order, batch_at, block_of, whole
 from pricefit.training.optimizers import Move, Optimizer
 
 MAX_ROUNDS = 1_024
 TRACED_WEIGHTS = 16
+BLOCK_ROWS = 2_048
 
 
 class State(NamedTuple):
@@ -86,7 +88,12 @@ def _matmul(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Te
     return x @ kernel, gradient
 
 
-ARRAYS = SimpleNamespace(matmul=lambda x, kernel: _matmul(x, tf.convert_to_tensor(kernel)), maximum=tf.maximum)
+def _product(x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """For a narrow kernel, transposing x would cost more than it saves."""
+    return x @ kernel if kernel.shape[1] < 16 else _matmul(x, tf.convert_to_tensor(kernel))
+
+
+ARRAYS = SimpleNamespace(matmul=_product, maximum=tf.maximum)
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,7 @@ class Loop:
     lasso: bool = False
 
     def inference(self, layers: Sequence[Layer], batch: Batch) -> tf.Tensor:
-        times = batch.slots.times if batch.slots else ARRAYS.matmul
+        times = batch.slots.times if batch.slots else _product
         return forward(layers, times(batch.x, layers[0].kernel), ARRAYS)
 
     def loss(self, layers: Sequence[Layer], batch: Batch) -> tf.Tensor:
@@ -129,7 +136,7 @@ class Loop:
 
     def evaluation(self, layers: Sequence[Layer], measures: Sequence[Data]) -> tf.Tensor:
         """The loss on each of `measures`, then the first layer's bias and first weights."""
-        losses = tf.stack([self.loss(layers, whole(data)) for data in measures])
+        losses = tf.stack([self._loss_on(layers, data) for data in measures])
         kernel, bias = layers[0]
         weights = tf.concat([bias, tf.reshape(kernel[:TRACED_WEIGHTS], [-1])], 0)
         return tf.concat([losses, weights[:TRACED_WEIGHTS]], 0)
@@ -146,6 +153,19 @@ class Loop:
     def batch(self, data: Data, order: Order, done: tf.Tensor) -> Batch:
         """The rows of the step that follows `done` steps."""
         return batch_at(data, order, self.batch_size, done) if self.batch_size else whole(data)
+
+    def _loss_on(self, layers: Sequence[Layer], data: Data) -> tf.Tensor:
+        """A network goes over a large table in blocks, since its activations take more room than the rows."""
+        length = data.x.shape[0]
+        if len(layers) == 1 or length <= BLOCK_ROWS * 2:
+            return self.loss(layers, whole(data))
+        size = math.gcd(length, BLOCK_ROWS)
+
+        def add(start: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            return start + size, total + self.loss(layers, block_of(data, size, start))
+
+        first = (tf.constant(0, tf.int64), tf.zeros([], data.x.dtype))
+        return tf.while_loop(lambda start, _: start < data.size, add, first)[1]
 
     def _update(self, move: Move, weights: tf.Variable, slots: list[tf.Variable]) -> None:
         self.optimizer.apply(move, *(variable.handle for variable in (weights, *slots)))
