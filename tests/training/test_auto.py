@@ -50,8 +50,9 @@ def test_beyond_the_data_it_follows_the_trend_tamely_and_stays_positive(service,
     [{"learning_rate": 0.1, "epochs": 80}, {"learning_rate": 0.4, "epochs": 15, "initial_weights": "zeros"}],
     ids=str,
 )
-def test_it_obeys_a_rate_and_epochs_and_reaches_the_same_model(service, how):
-    dataset = service.upload(market(150)[0])
+@pytest.mark.parametrize("count", [100, 600], ids=["narrow", "wide"])
+def test_it_obeys_a_rate_and_epochs_and_reaches_the_same_model(service, how, count):
+    dataset = service.upload(market(count)[0])
     solved, descended = service.train(dataset), service.train(dataset, **how)
     home = service.version(solved)["example"]
     assert (descended["epoch"], descended["options"]["learning_rate"]) == (how["epochs"], how["learning_rate"])

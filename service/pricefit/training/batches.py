@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from pricefit.model.fields import Integers
 from pricefit.training.problem import Examples, padded
-from pricefit.training.slotted import Slots
+from pricefit.training.slotted import Sparse
 
 STRIDES, SHIFTS = 1021, 1024
 """Coprime, so that the same pair comes round only after a million epochs."""
@@ -19,7 +19,7 @@ class Data(NamedTuple):
     y: tf.Tensor
     size: tf.Tensor
     """The real rows. The rest are padding."""
-    slots: Slots | tuple[()]
+    slots: Sparse
 
 
 class Batch(NamedTuple):
@@ -27,7 +27,7 @@ class Batch(NamedTuple):
     y: tf.Tensor
     shares: tf.Tensor
     """Each row's weight in the mean: 0 for padding."""
-    slots: Slots | tuple[()]
+    slots: Sparse
 
 
 class Order(NamedTuple):

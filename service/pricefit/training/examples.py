@@ -40,7 +40,7 @@ def rows_of(problem: Problem, parts: Parts, scaling: Scaling, places: Integers |
 
 def longest_row(examples: Examples) -> float:
     """The greatest squared length of a scaled row. The scaling must be diagonal."""
-    if not examples.slots:
+    if not isinstance(examples.slots, Slots):
         return float(np.einsum("nd,nd->n", examples.x, examples.x).max())
     places, centre, basis = examples.slots
     x, squares = examples.x * basis[: examples.x.shape[1]], basis**2

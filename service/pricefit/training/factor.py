@@ -56,6 +56,12 @@ def cholesky(matrix: Floats) -> Floats:
     return upper
 
 
+def solved(upper: Floats, right: Floats) -> Floats:
+    """(Uᵀ·U)⁻¹·right"""
+    solution: Floats = linalg.cho_solve((upper.T, True), right, check_finite=False)
+    return solution
+
+
 def inverted(upper: Floats) -> Floats:
     """The inverse of an upper triangle."""
     inverse: Floats = linalg.lapack.dtrtri(upper.T, lower=True)[0].T if len(upper) else upper

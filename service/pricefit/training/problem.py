@@ -13,9 +13,12 @@ from pricefit.training.encoded import Encoded
 from pricefit.training.factor import Factor, factorise
 from pricefit.training.prior import Prior
 from pricefit.training.scaling import Scaling, column_sizes, raw, whitened, z_scores
-from pricefit.training.slotted import Slots
+from pricefit.training.slotted import Axes, Sparse
 from pricefit.training.split import Parts
 from pricefit.training.summary import Summary
+
+WIDE = 256
+"""Beyond this many columns, a lookup is quicker than a product with the identity."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Examples:
     x: Floats
     y: Floats
     count: int
-    slots: Slots | tuple[()] = ()
+    slots: Sparse = ()
     """If there are any, `x` is the dense columns alone."""
 
 
@@ -156,16 +159,13 @@ class Problem:
         matrix's other columns are orthonormal and sum to zero, so the rows keep the covariance and have a mean of 0.
         """
         width = self.encoded.design.width
+        if width > WIDE and scaling.basis.ndim == 2 and summary is self.penalised:
+            return self._round_bowl()
         count = padded(width) + 2
         examples = self.blank(count, count, padded(width))
         x, y = examples.x[1:], examples.y[1:, 0]
-        if scaling.basis.ndim == 2 and summary is self.penalised:  # whitening has made this root the identity
-            rank = len(self.factor.kept)
-            np.fill_diagonal(x[:rank], 1)
-            y[: rank + 1] = np.append(self.factor.projection, self.factor.unexplained) / scaling.unit
-        else:
-            x[: len(summary.root), :width] = scaling.stretched(summary.root[:, :-1])
-            y[: len(summary.root)] = summary.root[:, -1] / scaling.unit
+        x[: len(summary.root), :width] = scaling.stretched(summary.root[:, :-1])
+        y[: len(summary.root)] = summary.root[:, -1] / scaling.unit
         means = np.pad(scaling.inputs(summary.mean[None, :-1])[0], (0, x.shape[1] - width))
         for rows, mean in ((examples.x, means), (examples.y, scaling.targets(summary.mean[-1:]))):
             sums = rows.sum(axis=0)
@@ -181,6 +181,19 @@ class Problem:
     def blank(self, length: int, count: int, width: int) -> Examples:
         dtype = np.dtype(np.float32 if self.is_network else np.float64)
         return Examples(_aligned_zeros(length, width, dtype), _aligned_zeros(length, self.outputs, dtype), count)
+
+    def _round_bowl(self) -> Examples:
+        """Stand-ins for the whitened, penalised table, whose covariance is the identity.
+
+        There is a pair of opposite rows on each axis, and a pair at 0 for what the columns leave unexplained.
+        """
+        width, rank = padded(self.encoded.design.width), len(self.factor.kept)
+        axes, length = np.arange(width + 1), np.sqrt(width + 1)
+        y = np.pad(np.append(self.factor.projection, self.factor.unexplained), (0, width - rank))
+        examples = self.blank(2 * len(axes), 2 * len(axes), 1)
+        examples.y[:, 0] = np.concatenate([y, -y]) * length / self.whitened.unit
+        places = np.where(axes < rank, [axes, -1 - axes], width)
+        return replace(examples, slots=Axes(places.reshape(-1, 1), np.array(length)))
 
     def _summarised(self, parts: Parts) -> Summary:
         summary = self.encoded.summary(parts)

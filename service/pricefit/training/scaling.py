@@ -31,7 +31,9 @@ class Scaling:
         if self.basis.ndim == 1:
             return x * self.basis
         is_triangle = linalg.bandwidth(self.basis)[0] == 0  # as it is with no column dropped, which halves the work
-        product: Floats = linalg.blas.dtrmm(1, self.basis.T, x.T, lower=True).T if is_triangle else x @ self.basis
+        product: Floats = (
+            linalg.blas.dtrmm(1, self.basis.T, x, side=1, lower=True, trans_a=True) if is_triangle else x @ self.basis
+        )
         return product
 
     def targets(self, y: Floats) -> Floats:

@@ -34,6 +34,21 @@ class Slots(NamedTuple):
         return x @ weights[: x.shape[1]] + looked_up - self.centre[None] @ weights
 
 
+class Axes(NamedTuple):
+    """These stand for rows that each lie along one axis, at a distance of `basis`, on either side of 0."""
+
+    places: Any
+    """(n, 1): j for axis j, −1 − j for its other side, and the kernel's length for 0 itself."""
+    basis: Any
+
+    def times(self, _x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        sides = tf.concat([kernel, tf.zeros_like(kernel[:1]), -kernel[::-1]], 0)
+        return self.basis * tf.gather(sides, self.places[:, 0] % sides.shape[0])
+
+
+Sparse = Slots | Axes | tuple[()]
+
+
 def is_sparse(design: Design) -> bool:
     return len(design.owners) > max(FEWEST_SLOTS, SLOTS_A_FIELD * len(set(design.owners.tolist())))
 

@@ -63,9 +63,11 @@ class Summary:
         inverse = reciprocal(self.spread)
         correlation = self.covariance * inverse
         correlation *= inverse[:, None]
-        factor, pivots, rank, _ = linalg.lapack.dpstrf(correlation.T, lower=True, overwrite_a=True)
-        root: Floats = np.triu(factor.T[:rank]).take(np.argsort(pivots), axis=1)
-        root *= self.spread
+        factor, pivots, rank, _ = linalg.lapack.dpstrf(correlation.T, overwrite_a=True)
+        places = np.argsort(pivots)
+        columns = factor.T.take(places, axis=0)[:, :rank]
+        columns[np.arange(rank) > places[:, None]] = 0
+        root: Floats = columns.T * self.spread
         return root
 
     def about_zero(self) -> "Summary":

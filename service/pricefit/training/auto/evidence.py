@@ -10,14 +10,16 @@ import numpy as np
 from scipy import linalg
 
 from pricefit.model.fields import Floats, Integers
-from pricefit.training.factor import cholesky, inverted
+from pricefit.training.factor import cholesky, inverted, solved
 from pricefit.training.prior import Block, Prior
 from pricefit.training.summary import Summary
 
 POOLED = 2
 """A group's penalty is drawn towards its family's as if by this many more weights."""
 WEAKEST, STRONGEST = 1e-5, 1e9
-PROBES, SETTLED = 32, 0.003
+SKETCHES = 32
+SETTLED = 0.003
+"""Updates end once one gains less than this, which is about the share by which it lowers the error."""
 HASTE = 0.8
 """An update takes a kernel's strength only about half of the way, so its step is lengthened by this share."""
 
@@ -28,13 +30,13 @@ class Shape:
 
     columns: slice
     matrix: Floats
-    probes: Floats
-    """(columns, PROBES): Q, such that Q·Qᵀ is S on average. So trace(M·S) is about trace(Qᵀ·M·Q) (Hutchinson)."""
+    sketch: Floats
+    """(columns, SKETCHES): Q, such that Q·Qᵀ is S on average. So trace(M·S) is about trace(Qᵀ·M·Q) (Hutchinson)."""
 
     @classmethod
     def of(cls, columns: slice, matrix: Floats) -> "Shape":
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(matrix), PROBES))
-        return cls(columns, matrix, cholesky(matrix.copy()).T @ signs / np.sqrt(PROBES))
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(matrix), SKETCHES))
+        return cls(columns, matrix, cholesky(matrix.copy()).T @ signs / np.sqrt(SKETCHES))
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Groups:
         for block in blocks:
             diagonal[block.columns] = 0
         return Prior(diagonal, blocks)
+
+    def sums(self, of_columns: Floats) -> Floats:
+        """(columns,) → (groups,)"""
+        return np.bincount(self.of_column, of_columns, len(self.strengths)).astype(float)
 
 
 @dataclass(frozen=True)
@@ -98,12 +104,6 @@ def _variances(squares: Floats, freedom: Floats, families: Integers) -> Floats:
     return variances
 
 
-def solved(upper: Floats, right: Floats) -> Floats:
-    """(Uᵀ·U)⁻¹·right"""
-    solution: Floats = linalg.blas.dtrsv(upper.T, linalg.blas.dtrsv(upper.T, right, lower=True), lower=True, trans=True)
-    return solution
-
-
 def _traces(upper: Floats, shapes: tuple[Shape, ...]) -> Floats:
     """Each column's part of trace(A⁻¹·S), where A = Uᵀ·U and S is the penalty at strengths of 1.
 
@@ -113,36 +113,36 @@ def _traces(upper: Floats, shapes: tuple[Shape, ...]) -> Floats:
     traces, last = np.zeros(len(upper)), inverted(upper[end:, end:])
     traces[end:] = np.einsum("ij,ij->i", last, last)
     if shapes:
-        probes = linalg.block_diag(np.eye(start), *(shape.probes for shape in shapes), np.empty((len(last), 0)))
-        lengths = np.square(linalg.solve_triangular(upper, probes, trans="T", check_finite=False)).sum(axis=0)
+        sketch = linalg.block_diag(np.eye(start), *(shape.sketch for shape in shapes), np.empty((len(last), 0)))
+        lengths = np.square(linalg.solve_triangular(upper, sketch, trans="T", check_finite=False)).sum(axis=0)
         traces[:start] = lengths[:start]
-        traces[[shape.columns.start for shape in shapes]] = lengths[start:].reshape(-1, PROBES).sum(axis=1)
+        traces[[shape.columns.start for shape in shapes]] = lengths[start:].reshape(-1, SKETCHES).sum(axis=1)
     return traces
 
 
 def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
     """strength = freedom·noise/|w|², for each group."""
-    prior, pull, count = groups.prior * (1 / rows), summary.covariance[:-1, -1], len(groups.strengths)
+    prior = groups.prior * (1 / rows)
     upper = cholesky(prior.added_to(summary.covariance[:-1, :-1]))
-    weights = solved(upper, pull)
-    pulls = weights.copy()
+    weights = solved(upper, summary.covariance[:-1, -1])
+    squares = weights**2
     for shape in groups.shapes:
-        pulls[shape.columns] = shape.matrix @ weights[shape.columns]
-    traces, squares = (
-        np.bincount(groups.of_column, each, count).astype(float)
-        for each in (_traces(upper, groups.shapes), weights * pulls)
-    )
-    freedom = (np.bincount(groups.of_column, minlength=count) - groups.strengths * traces / rows).clip(1e-9)
-    residual = max(
-        summary.error(weights, summary.mean[-1] - summary.mean[:-1] @ weights), 1e-12 * summary.spread[-1] ** 2
-    )
-    left = max(rows - 1 - freedom.sum(), 0.5)
-    strengths = residual * rows / left / _variances(squares, freedom, groups.families)
-    steps = np.log(strengths.clip(WEAKEST, STRONGEST) / groups.strengths)
+        squares[shape.columns] = weights[shape.columns] * (shape.matrix @ weights[shape.columns])
+    traces = groups.sums(_traces(upper, groups.shapes))
+    freedom = (groups.sums(np.ones(len(weights))) - groups.strengths * traces / rows).clip(1e-9)
+    bias = summary.mean[-1] - summary.mean[:-1] @ weights
+    residual = max(summary.error(weights, bias), 1e-12 * summary.spread[-1] ** 2)
+    inflation = rows / max(rows - 1 - freedom.sum(), 0.5)
+    strengths = residual * inflation / _variances(groups.sums(squares), freedom, groups.families)
+    steps = _steps(groups, strengths.clip(WEAKEST, STRONGEST))
+    updated = replace(groups, strengths=(groups.strengths * np.exp(steps)).clip(WEAKEST, STRONGEST))
     gain = freedom @ steps**2 / 4 / rows
-    shaped = [groups.of_column[shape.columns.start] for shape in groups.shapes]
-    steps[shaped] += np.clip(HASTE * steps[shaped], -1.5, 1.5)
-    strengths = (groups.strengths * np.exp(steps)).clip(WEAKEST, STRONGEST)
-    return Tuned(
-        replace(groups, strengths=strengths), prior, weights, upper, freedom, residual * (rows / left) ** 2, gain
-    )
+    return Tuned(updated, prior, weights, upper, freedom, residual * inflation**2, gain)
+
+
+def _steps(groups: Groups, strengths: Floats) -> Floats:
+    """In the strengths' logarithms: to these ones, and for a kernel's a little beyond."""
+    steps: Floats = np.log(strengths / groups.strengths)
+    kernels = [groups.of_column[shape.columns.start] for shape in groups.shapes]
+    steps[kernels] += np.clip(HASTE * steps[kernels], -1.5, 1.5)
+    return steps

@@ -15,9 +15,8 @@ from pricefit.schemas.models import Choices
 from pricefit.training.auto.additive import Additive
 from pricefit.training.auto.centres import Likeness
 from pricefit.training.auto.deflation import DeflatedGram, Deflation
-from pricefit.training.auto.evidence import Groups, Shape, Tuned, tune
-from pricefit.training.auto.interactions import interactions
-from pricefit.training.auto.location import map_kernel
+from pricefit.training.auto.evidence import Tuned, tune
+from pricefit.training.auto.kernels import groups_with, kernels_for
 from pricefit.training.auto.pilot import Family, Pilot, families_of, owners_of
 from pricefit.training.auto.tempering import suspects, temper
 from pricefit.training.encoded import Encoded
@@ -26,9 +25,7 @@ from pricefit.training.reduction import Gram, Reducer
 from pricefit.training.split import Split, distinct_count, sample_of
 from pricefit.training.survey import Survey
 
-SAMPLE, FEWEST_FOR_KERNELS = 20_000, 30
-CENTRES, ALL_CENTRES = 1_400, 2_100
-ROUNDS, JITTER, ACCIDENTAL_COPIES = 2, 1e-6, 5
+SAMPLE, ROUNDS, ACCIDENTAL_COPIES = 20_000, 2, 5
 CHEAP = 2e10
 """Rows × dense width², up to which single precision saves less time than it takes to prepare."""
 FINE = 1e-3
@@ -67,9 +64,9 @@ class Learner:
         rows, places = sample_of(self.survey, chosen, SAMPLE)
         pilot = Pilot.fit(self.additive.design(rows, may_warp=self.link.log), rows, target[places]).tempered()
         evidence = _evidence_in(self.survey.fingerprints[chosen])
-        found = _likenesses(pilot, evidence) if self.with_kernels and len(rows) >= FEWEST_FOR_KERNELS else {}
+        found = kernels_for(pilot, evidence) if self.with_kernels else {}
         design = replace(pilot.design, kernels=tuple(each.kernel for each in found.values()))
-        groups = _with_kernels(pilot, list(found.values()))
+        groups = groups_with(pilot, list(found.values()))
 
         def tuned_on(reducer: Callable[[], Reducer]) -> tuple[Encoded, Tuned]:
             encoded = Encoded(self.survey, split, design, target, reducer)
@@ -101,36 +98,6 @@ def _in_enough_precision(
 def _evidence_in(fingerprints: Fingerprints) -> float:
     """How many rows these count as. A few copies are an export's accident, but many are sales at a list price."""
     return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES)
-
-
-def _likenesses(pilot: Pilot, rows: float) -> dict[str, Likeness]:
-    """By their names among the version's choices."""
-    found = {}
-    if location := map_kernel(pilot):
-        found["location"] = location
-    room = ALL_CENTRES - (len(location.kernel.centres) if location else 0)
-    if mixing := interactions(pilot, rows, min(CENTRES, room)):
-        found["interactions"] = mixing
-    return found
-
-
-def _with_kernels(pilot: Pilot, likenesses: list[Likeness]) -> Groups:
-    """The pilot's groups, and one for each kernel, whose columns come between the curves and the slots.
-
-    A kernel's penalty is its centres' likeness to one another. That makes the fit a Gaussian process's mean,
-    in Nyström's approximation.
-    """
-    additive, start = pilot.tuned.groups, pilot.design.curve_width
-    of_column, families, strengths = additive.of_column, additive.families, additive.strengths
-    shapes: list[Shape] = []
-    for each in likenesses:
-        size = len(each.kernel.centres)
-        shape = each.kernel.likeness(each.kernel.centres, np.empty((size, size)))
-        shape[np.diag_indices(size)] += JITTER
-        of_column = np.insert(of_column, start, np.full(size, len(strengths)))
-        families, strengths = np.append(families, len(Family) + len(shapes)), np.append(strengths, each.strength)
-        shapes.append(Shape.of(slice(start, start := start + size), shape))
-    return Groups(of_column, families, strengths, tuple(shapes))
 
 
 def _noticeable(pilot: Pilot, tuned: Tuned, found: dict[str, Likeness]) -> dict[str, list[int]]:

@@ -8,7 +8,7 @@ from scipy import linalg, optimize
 
 from pricefit.model.fields import Floats, Integers
 from pricefit.model.learned import anchored, lifted
-from pricefit.training.factor import cholesky
+from pricefit.training.factor import cholesky, solved
 
 STEPS = 12
 FAR = 20
@@ -40,6 +40,7 @@ class Scaled:
 class Unlikelihood(NamedTuple):
     value: float
     slope: Floats
+    """In the parameters' logarithms."""
     freedom: float
 
 
@@ -73,7 +74,7 @@ def fitted_scales(patches: list[Patch], guess: Floats) -> Scaled:
 def unlikelihood(patch: Patch, parameters: Floats) -> Unlikelihood:
     """½·yᵀK⁻¹y + ½·log|K|, for K = additive + signal·(1 + r)·exp(−r) + noise·I, where r is the scaled distance.
 
-    `parameters` are the scales, the signal and the noise. Also returns the gradient in their logarithms.
+    `parameters` are the scales, the signal and the noise.
     """
     signal, noise = parameters[-2:].tolist()
     variance = signal + (0 if patch.additive is None else patch.additive.diagonal().max())
@@ -87,15 +88,15 @@ def unlikelihood(patch: Patch, parameters: Floats) -> Unlikelihood:
     covariance = kernel.copy() if patch.additive is None else np.add(kernel, patch.additive, dtype=dtype)
     covariance[np.diag_indices_from(r)] += noise
     upper, y = cholesky(covariance), patch.y.astype(dtype)
-    solved = linalg.cho_solve((upper.T, True), y, check_finite=False)
-    value = float(patch.y @ solved / 2 + np.log(upper.diagonal(), dtype=float).sum())
-    # One triangle of K⁻¹ − solved·solvedᵀ, with half its diagonal. Added to its transpose, that is 2·∂value/∂K.
+    a = solved(upper, y)
+    value = float(patch.y @ a / 2 + np.log(upper.diagonal(), dtype=float).sum())
+    # One triangle of K⁻¹ − a·aᵀ, with half its diagonal. Added to its transpose, that is 2·∂value/∂K.
     pull = linalg.get_lapack_funcs("potri", [upper])(upper.T, lower=True, overwrite_c=True)[0]
-    pull = linalg.get_blas_funcs("syr", [pull])(-1, solved, a=pull, lower=True, overwrite_a=True).T
+    pull = linalg.get_blas_funcs("syr", [pull])(-1, a, a=pull, lower=True, overwrite_a=True).T
     pull[np.diag_indices_from(r)] /= 2
     by_signal, by_noise = np.einsum("ij,ij->i", pull, kernel).sum(dtype=float), noise * np.trace(pull, dtype=float)
     pull *= decay
     sums, points = pull.sum(axis=0) + pull.sum(axis=1), points.astype(dtype)
     by_scales = (points * (2 * (pull @ points) - sums[:, None] * points)).sum(axis=0, dtype=float)
-    freedom = 2 * by_signal + solved @ kernel @ solved
+    freedom = 2 * by_signal + a @ kernel @ a  # trace(K⁻¹·kernel)
     return Unlikelihood(value, np.array([*by_scales, by_signal, by_noise]), float(freedom))

@@ -67,11 +67,8 @@ class _Glance:
         reducer = Orthogonal(self.plain) if self.plain.width < 100 else Gram(self.plain)
         reducer.add(self.rows, self.prices)
         summary = reducer.summary()
-        factor, variance = (
-            factorise(summary, Prior(np.zeros(self.plain.width)), self.plain.is_reference),
-            summary.spread[-1] ** 2,
-        )
-        rank, count = len(factor.kept), len(self.rows)
+        factor = factorise(summary, Prior(np.zeros(self.plain.width)), self.plain.is_reference)
+        rank, count, variance = len(factor.kept), len(self.rows), summary.spread[-1] ** 2
         is_tested = count > rank + 1 or rank <= 1 or (rank <= 20 and len(self.survey.target) >= 2 * count)
         usual = _spread(self.prices) ** 2 or variance  # one absurd price would make any residual look small
         return bool(variance == 0 or (is_tested and factor.unexplained**2 <= EXACT * usual))

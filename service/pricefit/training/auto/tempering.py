@@ -7,7 +7,8 @@ tempering changes only those rows' targets, and the final fit stays a plain leas
 import numpy as np
 
 from pricefit.model.fields import Floats, Integers
-from pricefit.training.auto.evidence import Tuned, solved
+from pricefit.training.auto.evidence import Tuned
+from pricefit.training.factor import solved
 from pricefit.training.summary import Summary
 
 LIMIT = 2.0

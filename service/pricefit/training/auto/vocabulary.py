@@ -11,7 +11,7 @@ from pricefit.model.design import NO_SLOT
 from pricefit.model.fields import UNSEEN, Fields, Integers
 from pricefit.model.learned import Words, words_of
 
-TEXT_LEVELS, FEWEST_ROWS, MOST_WORDS, MOST_WORDS_A_CELL = 30, 3, 500, 24
+TEXT_LEVELS, FEWEST_USES, MOST_WORDS, MOST_WORDS_A_CELL = 30, 3, 500, 24
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def common_words(fields: Fields, texts: list[Text], first_slot: int) -> list[Wor
         if np.count_nonzero(counts := np.array(field.counts)) > TEXT_LEVELS:
             rows[j] = np.where(np.sign(counts) @ text.uses > 1, counts @ text.uses, 0)
     flat = np.concatenate([np.empty(0, int), *rows.values()])
-    chosen = np.argsort(-flat, kind="stable")[: min(MOST_WORDS, np.count_nonzero(flat >= FEWEST_ROWS))]
+    chosen = np.argsort(-flat, kind="stable")[: min(MOST_WORDS, np.count_nonzero(flat >= FEWEST_USES))]
     found, start = [], 0
     for j, counts in rows.items():
         if len(own := chosen[(start <= chosen) & (chosen < start + len(counts))] - start):
