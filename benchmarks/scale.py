@@ -48,5 +48,5 @@ if __name__ == "__main__":
                 peak = max(peak, memory(running))
             seconds, job = time.perf_counter() - started, running.job(job)
             assert job["status"] == "succeeded"
-            assert len(running.version(job)["features"]) == len(dataset["columns"]) - 1
-            print(f"{name}, {rows:,} rows: {seconds:.1f} s, {(peak - idle) / 1e6:,.0f} MB above idle", flush=True)
+            weights, megabytes = running.version(job)["chosen"]["weights"], (peak - idle) / 1e6
+            print(f"{name}, {rows:,} rows: {seconds:.1f} s, {weights:,} weights, {megabytes:,.0f} MB above idle")

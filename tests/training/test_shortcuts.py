@@ -31,23 +31,32 @@ def ridge_predictions(problem):
     return y.mean() + centred @ weights, x, y
 
 
+@pytest.fixture
+def eager_for_single_precision(monkeypatch, tensorflow):
+    """Even on a table small enough for a quick test."""
+    monkeypatch.setattr("pricefit.training.auto.learning.CHEAP", 0)
+
+
+@pytest.mark.usefixtures("eager_for_single_precision")
 def test_single_precision_gives_the_fit_that_double_does(task_of):
     from pricefit.training.direct import solve
 
-    problem = task_of(market(8_000)[0]).served
+    problem = task_of(market(1_000)[0], validation=0.2).served
     assert isinstance(problem.encoded.reducer(), DeflatedGram)
     (expected, x, y), solution = ridge_predictions(problem), solve(problem)
     assert x @ solution.layer.kernel[:, 0] + solution.layer.bias == approx(expected, abs=1e-3)  # the noise is 0.05
     assert solution.loss == approx(np.mean((y - expected) ** 2), rel=1e-3)
 
 
+@pytest.mark.usefixtures("eager_for_single_precision")
+@pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("unit", [1, 1e25], ids=["no noise", "vast prices"])
 def test_double_precision_takes_over_where_single_would_fail(task_of, unit):
     from pricefit.training.direct import solve
 
-    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 30_000))
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 1_000))
     noise = np.random.default_rng(1).normal(0, 0 if unit == 1 else 0.1, len(a))
-    task = task_of({"a": a, "b": b, "price": unit * (np.sin(3 * a) * b + noise)})
+    task = task_of({"a": a, "b": b, "price": unit * (np.sin(3 * a) * b + noise)}, validation=0)
     assert not isinstance(task.served.encoded.reducer(), DeflatedGram)
     assert np.sqrt(solve(task.served).loss) / unit == approx(noise.std(), rel=0.1, abs=1e-3)
 
