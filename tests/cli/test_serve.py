@@ -56,6 +56,7 @@ def test_the_example_table_has_the_rows_asked_for():
         ("serve", {"scheduler": "tcp://127.0.0.1:8786"}, "tls://"),
         ("serve", {"scheduler": "tls://127.0.0.1:8786"}, "also needs PRICEFIT_DATABASE_URL, PRICEFIT_SCHEDULER_CA"),
         ("serve", {"database_url": "mysql://me:secret@127.0.0.1/sales"}, "postgresql://"),
+        ("serve", {"database_url": "postgresql://me:a@secret@127.0.0.1/sales"}, "%40"),
         ("trainer", {}, "Set PRICEFIT_SCHEDULER"),
         ("move", {}, "Set PRICEFIT_DATABASE_URL"),
     ],

@@ -68,10 +68,14 @@ class Cluster(ExitStack):
 
     def trainer(self, *launcher, **settings):
         command, log = (
-            [*launcher, PRICEFIT, "trainer", "--store", self.folder / "store"],
+            [*launcher, PRICEFIT, "trainer"],
             f"trainer-{len(self.trainers)}.log",
         )
-        self.trainers.append(self.enter_context(Program(command, self.folder / log, self.settings | settings)))
+        self.trainers.append(
+            self.enter_context(
+                Program(command, self.folder / log, {"store": self.folder / "store"} | self.settings | settings)
+            )
+        )
         return self.trainers[-1]
 
     def await_trainers(self):

@@ -47,6 +47,15 @@ def test_a_job_goes_to_a_trainer_with_its_devices_or_fails_clearly(cluster):
     assert one.run(homes(), device="gpu", **options)["code"] == "no_gpu"
 
 
+def test_a_job_that_waits_for_its_devices_holds_up_no_other(cluster):
+    one = cluster.replicas[0]
+    running, waiting = (one.submit(homes(), replicas=2, **ENDLESS) for _ in range(2))
+    assert one.submit(homes(), kind="linear", wait=60)["status"] == "succeeded"
+    assert one.job(waiting)["status"] == "queued"
+    for job in (waiting, running):
+        ok(one.cancel(job))
+
+
 @pytest.fixture(scope="module")
 def large(running, tmp_path_factory):
     random = np.random.default_rng(0)

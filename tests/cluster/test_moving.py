@@ -24,6 +24,8 @@ def test_a_store_moves_whole_and_goes_on(tmp_path, postgres):
         assert "Another pricefit" in pricefit("move", "--store", tmp_path, database_url=url).stderr
     assert "Run `pricefit move` first" in pricefit("serve", "--store", tmp_path, database_url=url).stderr
     assert pricefit("move", "--store", tmp_path, database_url=url).stdout == "Moved datasets: 3, jobs: 2, versions: 1\n"
+    (tmp_path / "catalogue.db.before-move").rename(tmp_path / "catalogue.db")  # as if it had been cut short
+    assert pricefit("move", "--store", tmp_path, database_url=url).stdout.startswith("Moved datasets: 3,")
     assert "Set PRICEFIT_DATABASE_URL" in pricefit("serve", "--store", tmp_path).stderr
     with Service(tmp_path, database_url=url) as moved:
         assert (everything(moved, job), moved.price(job, HOME)) == (before, approx(HOME_PRICE))

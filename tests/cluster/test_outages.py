@@ -2,7 +2,7 @@
 
 import pytest
 from pytest import approx
-from tests.harness import to_csv, until
+from tests.harness import ok, to_csv, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
 
 LONG = ENDLESS | {"epochs": 15_000, "learning_rate": 1e-7, "validation": 0}
@@ -62,7 +62,7 @@ def test_without_the_database_prices_go_on_and_jobs_wait(cluster, job, loaded, p
     [(_, trainer)] = cluster.starts(job)
     postgres.kill()
     try:
-        until(lambda: trainer.lines("Job put aside until the catalogue is back", job=job["id"]))
+        until(lambda: trainer.lines("Job put aside until the store is back", job=job["id"]))
         for replica in cluster.replicas:
             refused = replica.http.get("/jobs")
             assert (refused.status_code, refused.json()["code"]) == (503, "catalogue_unavailable")
@@ -74,6 +74,22 @@ def test_without_the_database_prices_go_on_and_jobs_wait(cluster, job, loaded, p
     finally:
         postgres.start()
     until(lambda: has_resumed(cluster, job))
+
+
+def test_a_trainer_that_loses_its_volume_fails_no_job(cluster):
+    one, volume = cluster.replicas[0], cluster.folder / "volume"
+    volume.symlink_to(one.store)
+    stray = cluster.trainer(store=volume)
+    cluster.await_trainers()
+    volume.unlink()
+    endless = [one.submit(homes(), **ENDLESS) for _ in range(3)]
+    until(lambda: stray.lines("Job put aside until the store is back"))
+    for job in endless[:2]:
+        ok(one.cancel(job))
+    until(lambda: one.job(endless[2])["epoch"])
+    ok(one.cancel(endless[2]))
+    stray.kill()
+    cluster.trainers.remove(stray)
 
 
 def test_a_job_runs_on_undisturbed_while_every_replica_restarts(cluster, job):

@@ -24,6 +24,7 @@ def test_a_refusal_says_what_is_lacking():
     assert "more than 4" in str(Demand("gpu", 5).refusal([PLAIN.offer, FOUR_GPUS.offer]))
 
 
-def test_a_schedulers_other_workers_are_not_trainers():
-    workers = {"theirs": {"resources": {"GPU": 1}}, "ours": {"resources": PLAIN.offer}}
+def test_a_schedulers_other_workers_and_paused_trainers_are_left_out():
+    ours = {"resources": PLAIN.offer, "status": "running"}
+    workers = {"theirs": ours | {"resources": {"GPU": 1}}, "ours": ours, "cut off": ours | {"status": "paused"}}
     assert [*offers_in(workers)] == ["ours"]

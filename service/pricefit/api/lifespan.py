@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
+import os
 import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from types import FrameType
 
+from anyio import to_thread
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 
@@ -15,7 +18,7 @@ from pricefit.logs import Outage
 
 log = logging.getLogger(__name__)
 
-REFRESH_SECONDS = 0.25
+REFRESH_SECONDS, GRACE_SECONDS = 0.25, 15
 
 
 @asynccontextmanager
@@ -35,10 +38,18 @@ def _overhear(stop: signal.Signals, service: Service) -> None:
 
     def handle(number: int, frame: FrameType | None) -> None:
         service.stopping.set()
+        _exit_after(service.settings.drain_seconds + GRACE_SECONDS)
         if callable(server_handler):
             server_handler(number, frame)
 
     signal.signal(stop, handle)
+
+
+def _exit_after(seconds: float) -> None:
+    """A thread that waits on a hung database cannot be cancelled, and would hold up the shutdown for ever."""
+    timer = threading.Timer(seconds, os._exit, [1])
+    timer.daemon = True
+    timer.start()
 
 
 async def _keep_in_step(service: Service) -> None:
@@ -49,7 +60,7 @@ async def _keep_in_step(service: Service) -> None:
         if service.settings.workers > 1:
             await run_in_threadpool(service.metrics.share)
         try:
-            await run_in_threadpool(service.registry.refresh)
+            await to_thread.run_sync(service.registry.refresh, abandon_on_cancel=True)
             outage.ended()
         except Exception as fault:
             outage.began(fault)

@@ -17,6 +17,7 @@ from pricefit.store.jobs import Due, JobStore
 log = logging.getLogger(__name__)
 
 MOST_TRIES = 3
+TASK = "train-"
 
 
 @dataclass
@@ -59,17 +60,20 @@ class Dispatcher:
         return Ticket(Demand.of(self.jobs.request(due.job)))
 
     def _admit(self, due: list[Due]) -> None:
-        offers = [*offers_in(self.client.scheduler_info().get("workers", {})).values()]
-        free = offers.copy()
-        for each in sorted(due, key=lambda each: not (each.has_started or self._tickets[each.job].task)):
+        """Dask chooses the trainer. A job is only held back until one that suits it is free."""
+        offers, tasks = offers_in(self.client.scheduler_info().get("workers", {})), self.client.processing()
+        places = {key: address for address in tasks for key in tasks[address] if str(key).startswith(TASK)}
+        free = [offer for address, offer in offers.items() if address not in places.values()]
+        for each in due:
             ticket = self._tickets[each.job]
-            seat = next(filter(ticket.demand.is_met_by, free), None)
+            is_placed = _key(each) in places
+            seat = None if is_placed else next(filter(ticket.demand.is_met_by, free), None)
             if seat:
                 free.remove(seat)
-            if not ticket.task and (seat or each.has_started):
+            if not ticket.task and (seat or is_placed):
                 self._submit(each, ticket)
             elif not each.has_started:  # one that has started waits for its kind of trainer to come back
-                self._refuse_if_unmet(each, ticket, offers)
+                self._refuse_if_unmet(each, ticket, [*offers.values()])
 
     def _submit(self, due: Due, ticket: Ticket) -> None:
         ticket.task = self.client.submit(
@@ -113,7 +117,7 @@ class Dispatcher:
 
 def _key(due: Due) -> str:
     """Under an old key, Dask would give back the old result without running anything."""
-    return f"train-{due.job}-{due.submission}"
+    return f"{TASK}{due.job}-{due.submission}"
 
 
 def _could_not_run(fault: BaseException) -> PricefitError:

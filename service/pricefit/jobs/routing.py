@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pricefit.errors import InvalidError
 from pricefit.schemas.jobs import JobOptions
@@ -67,9 +68,10 @@ class Demand:
         return int(offer.get(f"pricefit-{self.device}", 0))
 
 
-def offers_in(workers: Mapping[str, Mapping[str, Resources]]) -> dict[str, Resources]:
-    """Of the trainers among Dask's workers, by address. Those with the fewest GPUs come first."""
-    offers = {
-        address: each["resources"] for address, each in workers.items() if TRAINER.keys() <= each["resources"].keys()
+def offers_in(workers: Mapping[str, Mapping[str, Any]]) -> dict[str, Resources]:
+    """Of the trainers among Dask's workers that are not paused, by address."""
+    return {
+        address: each["resources"]
+        for address, each in workers.items()
+        if TRAINER.keys() <= each["resources"].keys() and each["status"] == "running"
     }
-    return dict(sorted(offers.items(), key=lambda pair: pair[1]["pricefit-gpu"]))

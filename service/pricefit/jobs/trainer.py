@@ -1,7 +1,6 @@
 """What a trainer process runs. Only trainers import this module, and with it TensorFlow."""
 
 import logging
-import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -23,15 +22,24 @@ from pricefit.training.train import Assignment, train
 log = logging.getLogger(__name__)
 
 
-def run_job(job: str, submission: int, settings: Settings) -> None:
-    """If this returns with the job unfinished, a dispatcher submits it again."""
+def run_job(job: str, submission: int, settings: Settings) -> bool:
+    """Returns whether the store was within reach. If the job is left unfinished, a dispatcher submits it again."""
     store = _store(settings)
     try:
+        store.require_reach()
         with store.joined(), suppress(SupersededError):
             _attempt(store, store.jobs.claim(job, submission), settings)
     except UnavailableError:
-        log.warning("Job put aside until the catalogue is back", extra=fields(job=job))
-        time.sleep(1)  # in case the dispatchers can reach it and this machine cannot
+        log.warning("Job put aside until the store is back", extra=fields(job=job))
+        return False
+    return True
+
+
+def reaches_store(settings: Settings) -> bool:
+    with suppress(UnavailableError):
+        _store(settings).require_reach()
+        return True
+    return False
 
 
 def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
@@ -42,6 +50,7 @@ def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
     except Exception as fault:
         if isinstance(explained(fault) or fault, SupersededError | UnavailableError):
             raise
+        store.require_reach()  # a machine that has lost its volume must not fail every job that it is given
         _fail(reporter, fault)
     else:
         log.info("Job ended", extra=fields(job=attempt.job, status="succeeded"))

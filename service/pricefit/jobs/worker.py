@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import threading
 from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
@@ -18,8 +19,13 @@ from pricefit.settings import Settings
 
 log = logging.getLogger(__name__)
 
+PATIENT_SECONDS = 10
+NOT_JOINED = "A trainer is still waiting to join the scheduler. Check that it runs, and its address and certificates."
+
 _settings: Settings
 _memory_at_start: int
+_cut_off = threading.Event()
+"""Set while the store is out of reach."""
 
 
 def work(settings: Settings, scheduler: Scheduler, number: int) -> NoReturn:
@@ -61,6 +67,7 @@ async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:
     from distributed.utils import get_ip
 
     from pricefit.jobs.cluster import hush
+    from pricefit.jobs.trainer import reaches_store
 
     hush()
     worker = Worker(
@@ -73,9 +80,17 @@ async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:
         dashboard_address="127.0.0.1:0",
     )
     try:
+        complaint = asyncio.get_running_loop().call_later(PATIENT_SECONDS, log.error, NOT_JOINED)
         await worker
+        complaint.cancel()
         log.info("A trainer is ready", extra=logs.fields(pid=os.getpid(), gpus=devices.gpus))
-        while worker.status == Status.running:
+        while worker.status in (Status.running, Status.paused):
+            if _cut_off.is_set() and worker.status == Status.running:
+                worker.status = Status.paused  # so that jobs go to the others
+            if _cut_off.is_set() and await asyncio.to_thread(reaches_store, _settings):
+                _cut_off.clear()
+            if not _cut_off.is_set() and worker.status == Status.paused:
+                worker.status = Status.running
             await asyncio.sleep(0.1)
     except Exception:
         log.exception("A trainer could not join the scheduler")
@@ -87,7 +102,8 @@ def run_job(job: str, submission: int) -> None:
     """The task. Dask sends it by name, so the process that submits it never imports the trainer."""
     from pricefit.jobs import trainer
 
-    trainer.run_job(job, submission, _settings)
+    if not trainer.run_job(job, submission, _settings):
+        _cut_off.set()
     gc.collect()  # the job's rows
     # TensorFlow never frees what it has compiled.
     if (growth := private_memory() - _memory_at_start) > _settings.max_trainer_growth_bytes:

@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection, func, select
 
-from pricefit.errors import ConflictError, NotFoundError, PricefitError
+from pricefit.errors import NotFoundError, PricefitError
 from pricefit.store.database import copy_records
 from pricefit.store.folders import sync
-from pricefit.store.pairing import is_paired, pair
+from pricefit.store.pairing import is_paired, pair, require_pair
 from pricefit.store.schema import RECORDS
 from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
@@ -22,11 +22,12 @@ def move(store: Store) -> dict[str, int]:
         for database in (store.database, file):
             database.migrate()
         with store.database.plain_errors(), store.database.writing(slow=True) as destination, file.writing() as source:
-            if is_paired(destination):
-                raise ConflictError("The database already holds a store's catalogue. Name an empty one.")
-            copy_records(source, destination)
+            if is_paired(destination):  # by a move that was cut short at its last step, or else to another store
+                require_pair(destination, store.pairing)
+            else:
+                copy_records(source, destination)
+                pair(destination, store.pairing)
             counts = _counts(destination)
-            pair(destination, store.pairing)
         file.engine.dispose()  # the last connection to close folds the write-ahead log into the file
         store.catalogue.rename(store.catalogue.with_suffix(".db.before-move"))
         sync(store.root)

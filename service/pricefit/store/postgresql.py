@@ -11,6 +11,8 @@ from pricefit.store.database import Database, engine_for
 WRITERS_LOCK = int.from_bytes(b"pricefit")
 LONGEST_PAUSE = "30s"
 """The server ends a writer that has been silent for this long, so that a lost machine cannot keep the lock."""
+KEEPALIVES = {"tcp_keepalives_idle": "15", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3"}
+"""These do the same for a slow writer, which may be silent for longer."""
 NETWORK_LIMITS = {
     "connect_timeout": "5",
     "keepalives_idle": "10",
@@ -24,11 +26,16 @@ class PostgreSQL(Database):
     def __init__(self, address: str) -> None:
         try:
             url = make_url(address).set(drivername="postgresql+psycopg")
+            if "@" in (url.host or ""):  # it holds part of the password, which messages would show
+                raise ValueError
             url = url.update_query_dict({name: NETWORK_LIMITS[name] for name in NETWORK_LIMITS.keys() - url.query})
             # A writer must see what was committed while it waited for the lock, whatever the server's default.
-            self.engine = engine_for(url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=5)
+            self.engine = engine_for(
+                url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=5, pool_timeout=10
+            )
         except (exc.ArgumentError, ValueError):
-            raise PricefitError("PRICEFIT_DATABASE_URL must be like postgresql://user:password@host/name.") from None
+            form = "postgresql://user:password@host/name, with any @ in the password as %40"
+            raise PricefitError(f"PRICEFIT_DATABASE_URL must be like {form}.") from None
         except ImportError:
             raise PricefitError(
                 'PRICEFIT_DATABASE_URL needs pricefit to be installed with its "postgres" extra.'
@@ -42,9 +49,10 @@ class PostgreSQL(Database):
 
     @contextmanager
     def writing(self, *, slow: bool = False) -> Iterator[Connection]:
-        limit = func.set_config("idle_in_transaction_session_timeout", "0" if slow else LONGEST_PAUSE, True)
+        limits = KEEPALIVES if slow else {"idle_in_transaction_session_timeout": LONGEST_PAUSE}
+        settings = [func.set_config(name, value, True) for name, value in limits.items()]
         with _transaction(self.engine) as connection:
-            connection.execute(select(limit, func.pg_advisory_xact_lock(WRITERS_LOCK)))
+            connection.execute(select(*settings, func.pg_advisory_xact_lock(WRITERS_LOCK)))
             yield connection
 
     @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from pricefit.errors import ConflictError
+from pricefit.errors import ConflictError, UnavailableError
 from pricefit.settings import Settings
 from pricefit.store.datasets import DatasetStore
 from pricefit.store.folders import Shelf, sync
@@ -69,6 +69,15 @@ class Store:
     def joined(self) -> AbstractContextManager[None]:
         """Holds off the next start's sweep, which would take this process's work in progress for a crash's."""
         return self._membership(fcntl.LOCK_SH)
+
+    def require_reach(self) -> None:
+        """Raises UnavailableError unless this machine has both a shared catalogue and the folder that goes with it."""
+        if isinstance(self.database, PostgreSQL):
+            try:
+                with self.database.reading() as connection:
+                    require_pair(connection, self.pairing)
+            except (ConflictError, OSError) as fault:
+                raise UnavailableError("The store's volume is not there.") from fault
 
     def scratch(self) -> TemporaryDirectory[str]:
         """A folder for work in progress, on the same disk as its destination."""

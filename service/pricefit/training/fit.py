@@ -132,13 +132,12 @@ class _Fitting:
         ]
 
     def _weights(self, traced: Floats) -> list[dict[str, float] | None]:
-        """Of (epochs, traced weights). The epochs are unscaled all at once, as if they were one layer's outputs."""
+        """Of (epochs, traced weights). Each epoch is a matrix of its own, so its rounding depends on no other."""
         if not self.task.has_few_weights or not len(traced):
             return [None] * len(traced)
-        k = self.task.served.outputs
-        stacked = np.hstack([*traced[:, : len(self.task.names)].reshape(len(traced), -1, k)])
-        [(kernel, bias)] = self.task.served.scaling.original([Layer(stacked[1:], stacked[0])])
-        return [self.task.weights(Layer(kernel[:, at : at + k], bias[at : at + k])) for at in range(0, len(bias), k)]
+        stacked = traced[:, : len(self.task.names)].reshape(len(traced), -1, self.task.served.outputs)
+        [(kernels, biases)] = self.task.served.scaling.original([Layer(stacked[:, 1:], stacked[:, 0])])
+        return [self.task.weights(Layer(*each)) for each in zip(kernels, biases, strict=True)]
 
     def _rate_that_works(self) -> float:
         """The default rate, or a lower one, once a short trial has borne it out."""
