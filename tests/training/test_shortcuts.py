@@ -45,7 +45,7 @@ def test_single_precision_gives_the_fit_that_double_does(task_of):
     assert isinstance(problem.encoded.reducer(), DeflatedGram)
     (expected, x, y), solution = ridge_predictions(problem), solve(problem)
     assert x @ solution.layer.kernel[:, 0] + solution.layer.bias == approx(expected, abs=1e-3)  # the noise is 0.05
-    assert solution.loss == approx(np.mean((y - expected) ** 2), rel=1e-3)
+    assert solution.loss == approx(np.mean((y - expected) ** 2), rel=5e-3)  # the guard against rounding adds to it
 
 
 @pytest.mark.usefixtures("eager_for_single_precision")
@@ -54,11 +54,12 @@ def test_single_precision_gives_the_fit_that_double_does(task_of):
 def test_double_precision_takes_over_where_single_would_fail(task_of, unit):
     from pricefit.training.direct import solve
 
-    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 1_000))
+    a, b = np.random.default_rng(0).uniform(-1, 1, (2, 3_000))
     noise = np.random.default_rng(1).normal(0, 0 if unit == 1 else 0.1, len(a))
-    task = task_of({"a": a, "b": b, "price": unit * (np.sin(3 * a) * b + noise)}, validation=0)
+    task = task_of({"a": a, "b": b, "price": unit * (a * b + noise)}, validation=0)
     assert not isinstance(task.served.encoded.reducer(), DeflatedGram)
-    assert np.sqrt(solve(task.served).loss) / unit == approx(noise.std(), rel=0.1, abs=1e-3)
+    (expected, x, _), layer = ridge_predictions(task.served), solve(task.served).layer
+    assert x @ layer.kernel[:, 0] + layer.bias == approx(expected, abs=1e-5 * unit)
 
 
 @pytest.mark.parametrize("options", [{}, {"l2": 0.01}], ids=str)
