@@ -1,5 +1,6 @@
 import csv
 
+import polars as pl
 import pytest
 
 from pricefit.errors import InvalidError
@@ -11,14 +12,14 @@ from pricefit.tables.export import annotate
 SQFT = Reading(type="number", unit="sqft")
 
 
-def doubled(rows):
+def doubled(columns):
     def double(cell):
         try:
-            return (value := SQFT.read(cell)) and 2 * value
+            return (value := SQFT.read(cell)) and str(2 * value)
         except ValueError:
             return f"={cell}?"
 
-    return {"predicted": [double(row["sqft"]) for row in rows]}
+    return pl.DataFrame({"predicted": map(double, columns["sqft"])})
 
 
 @pytest.fixture

@@ -9,11 +9,23 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from pricefit.api import console, datasets, failures, health, jobs, models, predictions, prometheus, tensorflow_serving
+from pricefit.api import (
+    console,
+    datasets,
+    failures,
+    health,
+    jobs,
+    models,
+    predictions,
+    priced_files,
+    prometheus,
+    tensorflow_serving,
+)
 from pricefit.api.access import Gate
 from pricefit.api.lifespan import lifespan
 from pricefit.api.metrics import Metrics
 from pricefit.api.monitor import Monitor
+from pricefit.api.readers import Readers
 from pricefit.api.service import Service
 from pricefit.serving.registry import Registry
 from pricefit.settings import Settings
@@ -25,7 +37,7 @@ def create_app(settings: Settings, counts: Path, wake_trainers: Callable[[], Non
     store = Store.of(settings)
     metrics = Metrics(store, counts)
     registry = Registry(store.models, settings.max_loaded_versions, metrics.tally.priced)
-    service = Service(settings, store, registry, metrics, wake_trainers)
+    service = Service(settings, store, registry, metrics, Readers(settings), wake_trainers)
     app = FastAPIOffline(
         title="pricefit",
         summary="Turns a table of past sales into a price API.",
@@ -42,7 +54,7 @@ def create_app(settings: Settings, counts: Path, wake_trainers: Callable[[], Non
     )
     app.state.service = service
     key = HTTPBearer(auto_error=False, description="Needed once a key is set.")  # for the schema; `Gate` checks it
-    for routes in (datasets, jobs, models, predictions, tensorflow_serving, prometheus):
+    for routes in (datasets, jobs, models, predictions, priced_files, tensorflow_serving, prometheus):
         app.include_router(
             routes.router, dependencies=[Depends(key)], responses=failures.replies(401, 403, 422, 503, 507)
         )

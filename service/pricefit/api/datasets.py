@@ -1,19 +1,18 @@
 """/datasets"""
 
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from pricefit.api import errands
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
-from pricefit.api.quarantine import read_safely
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
 from pricefit.api.uploads import FILE_BODY, Upload, Uploaded
 from pricefit.schemas.datasets import Dataset, DatasetRows, Datasets, ReadOptions
-from pricefit.settings import Settings
 from pricefit.store.retries import Receipt
 from pricefit.tables.table import Table
 
@@ -34,15 +33,8 @@ def _store(upload: Upload, options: ReadOptions, service: Service, key: str | No
         return earlier
     draft = upload.path.with_name("table")
     draft.mkdir()
-    summary = read_safely(upload.path, service.settings, partial(_read, upload, draft, options, service.settings))
-    return service.store.datasets.add(draft, summary, receipt)
-
-
-def _read(upload: Upload, draft: Path, options: ReadOptions, settings: Settings) -> Dataset:
-    from pricefit.tables.reading import read_table  # a process that only prices never loads the file readers
-
-    table, now = read_table(upload.path, draft, options, settings), datetime.now(UTC)
-    return Dataset(id="", name=upload.name, created_at=now, rows=table.rows, columns=table.columns, notes=table.notes)
+    errand = partial(errands.store_table, upload.path, upload.name, draft, options, service.settings)
+    return service.store.datasets.add(draft, service.readers.read(upload.path, errand), receipt)
 
 
 @router.get("")
@@ -60,9 +52,22 @@ def get_dataset(id: str, service: TheService) -> Dataset:
 @router.get("/{id}/rows", responses=replies(404))
 async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
     """The rows as they were read, in the file's order."""
-    return await service.lanes.listings.run(
-        lambda: DatasetRows(rows=Table(service.store.datasets.folder(id)).page(page.offset, page.limit))
-    )
+
+    def rows() -> DatasetRows:
+        with opened(service, id) as table:
+            return DatasetRows(rows=table.page(page.offset, page.limit))
+
+    return await service.lanes.listings.run(rows)
+
+
+@contextmanager
+def opened(service: Service, id: str) -> Iterator[Table]:
+    """The stored table. If it is deleted while it is being read, says that it is gone."""
+    try:
+        yield Table(service.store.datasets.folder(id))
+    except FileNotFoundError:
+        service.store.datasets.get(id)
+        raise
 
 
 @router.delete("/{id}", status_code=204, responses=replies(404, 409))

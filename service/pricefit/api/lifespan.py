@@ -16,6 +16,8 @@ from pricefit.logs import Outage
 log = logging.getLogger(__name__)
 
 REFRESH_SECONDS = 0.25
+WARM_AFTER_SECONDS = 1
+"""The first prices after a start come before the first reader."""
 
 
 @asynccontextmanager
@@ -23,8 +25,9 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
     for stop in (signal.SIGINT, signal.SIGTERM):
         _overhear(stop, service)
-    with service.store.joined():
+    with service.store.joined(), service.readers:
         task = asyncio.create_task(_keep_in_step(service))
+        asyncio.get_running_loop().call_later(WARM_AFTER_SECONDS, service.readers.warm)
         yield
         task.cancel()
 

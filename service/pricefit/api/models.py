@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Path, Response
 
 from pricefit.api.bodies import StrictRoute
+from pricefit.api.datasets import opened
 from pricefit.api.failures import replies
 from pricefit.api.service import Paging, Service, TheService
 from pricefit.model.saved import SavedVersion
@@ -15,7 +16,6 @@ from pricefit.schemas.models import Evaluation, EvaluationRequest, Form, Holdout
 from pricefit.serving.evaluation import evaluate, holdout
 from pricefit.serving.form import form_of
 from pricefit.store.models import Stored
-from pricefit.tables.table import Table
 
 router = APIRouter(prefix="/models", tags=["Models"], route_class=StrictRoute, responses=replies(404))
 
@@ -77,8 +77,8 @@ async def evaluate_version(name: str, number: Number, request: EvaluationRequest
 
 def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:
     against = service.registry.load(name, request.against) if request.against else None
-    table = Table(service.store.datasets.folder(request.dataset))
-    return evaluate(service.registry.load(name, number).pricer, table, against)
+    with opened(service, request.dataset) as table:
+        return evaluate(service.registry.load(name, number).pricer, table, against)
 
 
 @router.get("/{name}/versions/{version}/holdout")

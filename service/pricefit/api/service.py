@@ -9,6 +9,7 @@ from fastapi import Depends, Header, Query, Request
 
 from pricefit.api.lanes import Lanes
 from pricefit.api.metrics import Metrics
+from pricefit.api.readers import Readers
 from pricefit.schemas.common import Page
 from pricefit.serving.registry import Registry
 from pricefit.settings import Settings
@@ -21,6 +22,7 @@ class Service:
     store: Store
     registry: Registry
     metrics: Metrics
+    readers: Readers
     wake_trainers: Callable[[], None]
     lanes: Lanes = field(default_factory=Lanes)
     stopping: threading.Event = field(default_factory=threading.Event)

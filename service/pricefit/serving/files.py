@@ -1,55 +1,90 @@
 """Prices every row of a file."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import polars as pl
+
 from pricefit.errors import InvalidError, quoted
+from pricefit.model.fields import Field
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell
 from pricefit.schemas.predictions import FileOptions, Wishes
-from pricefit.serving.pricer import Pricer
+from pricefit.serving.pricer import Prediction, Pricer
 from pricefit.settings import Settings
 from pricefit.tables.cells import name_key
-from pricefit.tables.export import Rows, annotate
-
-ADDED = ("predicted", "low", "high", "warnings")
+from pricefit.tables.export import Columns, annotate
 
 
 def price_file(pricer: Pricer, source: Path, out: Path, options: FileOptions, settings: Settings) -> list[Note]:
-    """Writes the file's rows to `out` with ADDED after them. Returns the notes on how the file was read."""
-    features = {name_key(field.name): field for field in pricer.predictor.fields.features}
+    """Writes the file's rows to `out` with their prices after them. Returns the notes on how the file was read."""
+    readings = {name_key(field.name): field.reading for field in pricer.predictor.fields.features}
+    add = partial(_added_columns, pricer, Wishes(interval=options.interval))
+    return annotate(source, options, settings, readings, add, out)
 
-    def added_columns(rows: Rows) -> dict[str, tuple[Cell, ...]]:
-        names = {name: features[key].name for name in rows[0] if (key := name_key(name)) in features}
-        for key in sorted(features.keys() - set(map(name_key, names))):
-            name = features[key].name
-            raise InvalidError(
-                f"The file has no column {quoted(name)}, which the model needs. Add it, blank where it is unknown, "
-                'or train with "features" set to the columns that the file has.',
-                "missing_field",
-                field=name,
-            )
-        instances = [{field: row[name] for name, field in names.items()} for row in rows]
-        return dict(
-            zip(ADDED, zip(*_cells(pricer, instances, Wishes(interval=options.interval)), strict=True), strict=True)
+
+def _added_columns(pricer: Pricer, wishes: Wishes, columns: Columns) -> pl.DataFrame:
+    fields = pricer.predictor.fields
+    features = {name_key(field.name): field for field in fields.features}
+    for key in sorted(features.keys() - columns.keys()):
+        name = features[key].name
+        raise InvalidError(
+            f"The file has no column {quoted(name)}, which the model needs. Add it, blank where it is unknown, "
+            'or train with "features" set to the columns that the file has.',
+            "missing_field",
+            field=name,
         )
-
-    return annotate(
-        source, options, settings, {key: field.reading for key, field in features.items()}, added_columns, out
+    names = [features[key].name for key in columns]
+    instances = [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    try:
+        predictions = pricer.price(instances, wishes)
+    except InvalidError:
+        # Halving alone would find these too, but at the cost of pricing most rows many times.
+        bad = {row for field in fields.numeric for row in _unreadable(field, columns[name_key(field.name)])}
+        good = _priced(pricer, [each for row, each in enumerate(instances) if row not in bad], wishes)
+        predictions = [
+            next(_priced(pricer, [each], wishes) if row in bad else good) for row, each in enumerate(instances)
+        ]
+    return pl.DataFrame(
+        [
+            pl.Series(
+                "predicted", [each["value"] for each in predictions], pl.String if fields.classes else pl.Float64
+            ),
+            pl.Series("low", [each["low"] for each in predictions], pl.Float64),
+            pl.Series("high", [each["high"] for each in predictions], pl.Float64),
+            pl.Series(
+                "warnings",
+                [_sentences(each["warnings"]) if each["warnings"] else None for each in predictions],
+                pl.String,
+            ),
+        ]
     )
 
 
-def _cells(pricer: Pricer, instances: Rows, wishes: Wishes) -> Iterator[tuple[Cell, ...]]:
+def _unreadable(field: Field, cells: list[Cell]) -> list[int]:
+    """The rows whose text in this column would be refused."""
+    refused = set()
+    for text in {cell for cell in cells if isinstance(cell, str)}:
+        try:
+            field.reading.read(text)
+        except ValueError:
+            refused.add(text)
+    return [row for row, cell in enumerate(cells) if cell in refused] if refused else []
+
+
+def _priced(pricer: Pricer, instances: list[dict[str, Cell]], wishes: Wishes) -> Iterator[Prediction]:
     """A row that cannot be priced says why, and spoils no other: halving the batch finds it."""
     try:
-        predictions = pricer.price(instances, wishes)
+        yield from pricer.price(instances, wishes)
     except InvalidError as error:
         if len(instances) == 1:
-            yield None, None, None, f"{error.code}: {str(error).replace(', row 0', '').replace('Row 0', 'The row')}"
+            message = str(error).replace(", row 0", "").replace("Row 0", "The row")
+            yield {"value": None, "low": None, "high": None, "warnings": [{"code": error.code, "message": message}]}
         else:
-            yield from _cells(pricer, instances[: len(instances) // 2], wishes)
-            yield from _cells(pricer, instances[len(instances) // 2 :], wishes)
-        return
-    for each in predictions:
-        warnings = " ".join([f"{note['code']}: {note['message']}" for note in each["warnings"]])
-        yield each["value"], each["low"], each["high"], warnings
+            yield from _priced(pricer, instances[: len(instances) // 2], wishes)
+            yield from _priced(pricer, instances[len(instances) // 2 :], wishes)
+
+
+def _sentences(warnings: list[dict[str, str]]) -> str:
+    return " ".join([f"{note['code']}: {note['message']}" for note in warnings])

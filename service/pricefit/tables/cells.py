@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from pricefit.tables.dates import iso_date, parse_date, parse_serial
+from pricefit.tables.dates import iso_date, parse_both_ways, parse_serial
 from pricefit.tables.numerals import POWERS_OF_TEN, Mark, Numeral, parse_numeral
 
 NO_LEVEL = frozenset(
@@ -31,11 +31,11 @@ _DIGIT_RUN = re.compile(r"\d(?:[\d.,]*\d)?")
 
 def tidy(text: str) -> str:
     """`text` without the differences that a reader cannot see."""
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    is_printable = text.isprintable()  # then its only white space is " "
+    text = unicodedata.normalize("NFC", text if is_printable else _INVISIBLE.sub("", text))
     if text.startswith('="') and text.endswith('"'):  # how exports keep Excel from dropping leading zeros
         text = text[2:-1]
-    return " ".join(text.split())
+    return text.strip() if is_printable and "  " not in text else " ".join(text.split())
 
 
 def plain(text: str) -> str:
@@ -152,11 +152,13 @@ class Reading(BaseModel):
         raise ValueError(f"is not a number of {self.unit}" if self.unit else "is not a number")
 
     def _days(self, text: str) -> float:
-        days = parse_date(text, bool(self.day_first))
-        if self.day_first is None and (other := parse_date(text, day_first=True)) is not None:
-            if days not in (None, other):
-                raise ValueError("could have the day or the month first; write it as YYYY-MM-DD")
-            days = other
+        day_first, month_first = parse_both_ways(text)
+        if self.day_first is not None:
+            days = day_first if self.day_first else month_first
+        elif None in (day_first, month_first) or day_first == month_first:
+            days = month_first if day_first is None else day_first
+        else:
+            raise ValueError("could have the day or the month first; write it as YYYY-MM-DD")
         if days is None and self.serial:
             days = parse_serial(text)
         if days is None:

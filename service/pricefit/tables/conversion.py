@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from pricefit.tables.cells import Reading, level_key, stray_kind
+from pricefit.tables.dates import TIMESTAMP
 from pricefit.tables.draft import Piece
 from pricefit.tables.numerals import DIGITS
 from pricefit.tables.storage import Floats
@@ -19,9 +21,11 @@ _AFFIXES = re.compile(r"([^\d.,]*)\d(?:[\d.,' ]*\d)??((?: ?[^\d.,' ].*)?)")
 _MOST_STRAY_KINDS = 20
 
 
-def _spread(cells: pl.Series, distinct: pl.Series, values: Sequence[object]) -> Floats:
-    """Each cell's value, given the value of each distinct text."""
-    return cells.replace_strict(distinct, values, default=None, return_dtype=pl.Float64).to_numpy()
+def _distinct(cells: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
+    """The texts in order of first appearance, and each cell's place among them; for a null, one past the last."""
+    texts = cells.drop_nulls().unique(maintain_order=True)
+    places = cells.cast(pl.Enum(texts)).to_physical().cast(pl.Int64).fill_null(len(texts))
+    return texts.to_list(), places.to_numpy()
 
 
 class Values:
@@ -40,23 +44,35 @@ class Values:
     def convert(self, piece: Piece) -> Floats:
         values = np.full(len(piece.cells), np.nan)
         left = np.flatnonzero(piece.cells.is_not_null().to_numpy())
-        has_shortcuts = self._reading.type == "number" and self._reading.unit != "%"
-        for step in (self._plain, self._decorated) if has_shortcuts else ():
+        for shortcut in self._shortcuts:
             if len(left):
-                values[left] = step(piece.cells.gather(left)).to_numpy()
+                values[left] = shortcut(_taken(piece.cells, left)).to_numpy()
                 left = left[~np.isfinite(values[left])]
         if len(left):
-            values[left] = self._one_by_one(piece.cells.gather(left), piece.rows.gather(left))
+            values[left], is_stray = self._one_by_one(_taken(piece.cells, left))
+            if len(strays := left[is_stray]):
+                self._remember(piece.rows().gather(strays), piece.cells.gather(strays))
         return values
 
+    @property
+    def _shortcuts(self) -> list[Callable[[pl.Series], pl.Series]]:
+        """Each gives what `Reading.read` would for the cells of one shape, and null for the others."""
+        if self._reading.type == "date":
+            return [self._timestamps]
+        return [] if self._reading.unit == "%" else [self._plain, self._decorated]
+
+    def _timestamps(self, cells: pl.Series) -> pl.Series:
+        """Cells with a time of day, which are all distinct though their dates are few."""
+        return pl.Series(self._one_by_one(cells.str.extract(TIMESTAMP))[0])
+
     def _plain(self, cells: pl.Series) -> pl.Series:
-        """A shortcut for cells that `Reading.read` would take at face value; null for the others."""
+        """Cells that are taken at face value."""
         if self._reading.decimal == ",":  # a point may separate thousands, so it must fail to parse
             cells = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False)
 
     def _decorated(self, cells: pl.Series) -> pl.Series:
-        """A shortcut for cells that only add thousands marks and a sign or unit that changes nothing."""
+        """Cells that only add thousands marks and a sign or unit that changes nothing."""
         prefix, suffix = self._affixes(cells)
         decimal, group = (".", ",") if self._reading.decimal == "." else (",", ".")
         digits = pl.first().str.strip_prefix(prefix).str.strip_suffix(suffix)
@@ -72,21 +88,27 @@ class Values:
                         return parts[1], parts[2]
         return "", ""
 
-    def _one_by_one(self, cells: pl.Series, rows: pl.Series) -> Floats:
-        distinct, values, strays = cells.unique(maintain_order=True), [], []
-        for text in distinct.to_list():
+    def _one_by_one(self, cells: pl.Series) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each cell's value, and whether it is a stray."""
+        texts, places = _distinct(cells)
+        values, is_stray = np.full(len(texts) + 1, np.nan), np.zeros(len(texts) + 1, bool)
+        for place, text in enumerate(texts):
             try:
-                values.append(self._read(text))
+                values[place] = self._read(text)  # None becomes NaN
             except ValueError:
-                values.append(None)
-                strays.append(text)
-        if strays:
-            is_stray = cells.is_in(strays)
-            for row, text in zip(rows.filter(is_stray), cells.filter(is_stray), strict=True):
-                self.strays.add(row, text)
-                if len(self._kinds) < 10_000:
-                    self._kinds[stray_kind(text)] += 1
-        return _spread(cells, distinct, values)
+                is_stray[place] = True
+        return values[places], is_stray[places]
+
+    def _remember(self, rows: pl.Series, strays: pl.Series) -> None:
+        for row, text in zip(rows, strays, strict=True):
+            self.strays.add(row, text)
+            if len(self._kinds) < 10_000:
+                self._kinds[stray_kind(text)] += 1
+
+
+def _taken(cells: pl.Series, places: NDArray[np.intp]) -> pl.Series:
+    """`places` ascend."""
+    return cells if len(places) == len(cells) else cells.gather(places)
 
 
 class Levels:
@@ -95,21 +117,29 @@ class Levels:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._codes: dict[str, int] = {}  # by level key
-        self._spellings: dict[str, int] = {}  # each label's code
-        self._counts: Counter[str] = Counter()  # by label
+        self._spellings: dict[str, int] = {}  # by label, its place in the next two
+        self._spelling_codes: list[int] = []
+        self._spelling_counts = np.zeros(0, np.intp)
 
     def convert(self, piece: Piece) -> Floats:
-        present = piece.cells.drop_nulls()
-        distinct = present.unique(maintain_order=True)
-        codes = list(map(self._code, distinct.to_list(), present.unique_counts().to_list()))
-        return _spread(piece.cells, distinct, codes)
+        texts, places = _distinct(piece.cells)
+        found = zip(texts, map(self._spellings.get, texts), strict=True)
+        spellings = np.array([*(self._spelling(text) if at is None else at for text, at in found), -1])
+        codes = np.array([np.nan if at < 0 else self._spelling_codes[at] for at in spellings.tolist()])
+        spelt = spellings[places]
+        counts = np.bincount(spelt[spelt >= 0], minlength=len(self._spellings))
+        counts[: len(self._spelling_counts)] += self._spelling_counts
+        self._spelling_counts = counts
+        return codes[places]
 
     def labels(self) -> list[str]:
         """Each level in its commonest spelling."""
-        labels = [""] * len(self._codes)
-        for label, code in self._spellings.items():
-            if self._counts[label] > self._counts.get(labels[code], 0):
-                labels[code] = label
+        labels, most = [""] * len(self._codes), [0] * len(self._codes)
+        for label, code, count in zip(
+            self._spellings, self._spelling_codes, self._spelling_counts.tolist(), strict=True
+        ):
+            if count > most[code]:
+                labels[code], most[code] = label, count
         return labels
 
     def merged(self) -> list[tuple[str, str]]:
@@ -117,13 +147,15 @@ class Levels:
         if len(self._spellings) == len(self._codes):
             return []
         labels = self.labels()
-        return [(label, labels[code]) for label, code in self._spellings.items() if label != labels[code]]
+        usual = zip(self._spellings, (labels[code] for code in self._spelling_codes), strict=True)
+        return [(label, other) for label, other in usual if label != other]
 
-    def _code(self, text: str, count: int) -> int | None:
-        label = text if text in self._spellings else self._reading.read(text)
+    def _spelling(self, text: str) -> int:
+        """The place of the text's label, which is added if it is new; -1 if the text means missing."""
+        label = self._reading.read(text)
         if not isinstance(label, str):
-            return None
+            return -1
         if label not in self._spellings:
-            self._spellings[label] = self._codes.setdefault(level_key(label), len(self._codes))
-        self._counts[label] = self._counts.get(label, 0) + count
+            self._spellings[label] = len(self._spellings)
+            self._spelling_codes.append(self._codes.setdefault(level_key(label), len(self._codes)))
         return self._spellings[label]

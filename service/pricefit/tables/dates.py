@@ -42,23 +42,31 @@ _SPELLINGS = [
     re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_CLOCK}{_ZONE})?")
     for spelling in ("Y.M.D", "?y", "Y#", "Y-M", "M-Y", "N y", "D N y", "N D y", "Y N D")
 ]
+_HAS_YEAR = re.compile(r"\d\d").search  # spares most other text a try at each spelling
+TIMESTAMP = rf"(?i-u)^(\d+[-/.]\d+[-/.]\d+){_CLOCK}{_ZONE}$"
+"""For Polars: a date in digits with a time of day. Its group is the date alone."""
 _SERIAL = re.compile(r"([1-6]\d{4})(?:[.,]\d+)?")
 
 
-def parse_date(text: str, day_first: bool) -> float | None:
-    """The day that tidy `text` names, if any. `day_first` matters only to the likes of 01/02/2024."""
+def parse_both_ways(text: str) -> tuple[float | None, float | None]:
+    """The day that tidy `text` names if the day comes first, and if the month does. Most spellings give one day."""
     text = text.lower()
-    match = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
-    if not match:
-        return None
-    parts = match.groupdict()
-    day, month, year = parts.get("day", "1"), parts.get("month", ""), int(parts["year"])
-    if "first" in parts:
-        day, month = match.group("first", "second") if day_first else match.group("second", "first")
-    if year < 100:
-        year += 2000 if year < 69 else 1900
+    if not _HAS_YEAR(text):
+        return None, None
+    for spelling in _SPELLINGS:
+        if match := spelling.fullmatch(text):
+            parts = match.groupdict()
+            if "first" in parts:
+                year, first, second = match.group("year", "first", "second")
+                return _days(year, second, first), _days(year, first, second)
+            return (days := _days(parts["year"], parts["month"], parts.get("day", "1"))), days
+    return None, None
+
+
+def _days(year: str, month: str, day: str) -> float | None:
+    century = 0 if int(year) >= 100 else 2000 if int(year) < 69 else 1900
     try:
-        return float((date(year, _MONTHS.get(month) or int(month), int(day)) - _EPOCH).days)
+        return float((date(century + int(year), _MONTHS.get(month) or int(month), int(day)) - _EPOCH).days)
     except ValueError:
         return None
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 import clevercsv
@@ -17,6 +18,7 @@ import polars as pl
 from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.tables.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, Upload, spell, unreadable
+from pricefit.tables.threads import in_order
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -25,6 +27,8 @@ _ENCODINGS = (
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?\n')
 _LONE_PRICE = re.compile(r"[$€£]?\d[\d.]*(,\d{1,3})*")
+_LONE_RETURN = re.compile(b"\r[^\n]").search
+_UNQUOTED_ASCII = b"\t\r\n" + bytes(range(32, 127)).replace(b'"', b"")
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
 _MOST_LINES_IN_A_CELL = 1000
@@ -113,8 +117,8 @@ class DelimitedText:
 
     def frames(self, skip: int, width: int, plain: PlainTypes) -> Iterator[pl.DataFrame]:
         row = skip + 1
-        for block in self._blocks(skip, max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width)):
-            frame = self._regular(block, width, plain)
+        blocks = self._blocks(skip, max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width))
+        for block, frame in in_order(lambda block: (block, self._regular(block, width, plain)), blocks):
             if frame is None:
                 frame = self._irregular(block, width, row)
             row += frame.height
@@ -138,23 +142,23 @@ class DelimitedText:
     def _blocks(self, skip: int, size: int) -> Iterator[bytes]:
         """Whole rows, about `size` bytes at a time."""
         with self.path.open("rb") as file:
-            file.seek(self._offset(skip))
-            while block := file.read(size):
-                pieces = [block, file.readline()]
-                quotes = pieces[1].count(b'"') + (block.count(b'"') if b'"' in block else 0)
-                while quotes % 2 and len(pieces) < _MOST_LINES_IN_A_CELL:
+            start = self._offset(skip)
+            while block := _whole_lines(file, start, size):
+                pieces, quotes = [block], block.count(b'"') if b'"' in block else 0
+                while quotes % 2 and len(pieces) < _MOST_LINES_IN_A_CELL - 1:
                     pieces.append(file.readline())
                     quotes += pieces[-1].count(b'"')
+                start = file.tell()
                 yield b"".join(pieces)
 
     def _regular(self, block: bytes, width: int, plain: PlainTypes) -> pl.DataFrame | None:
         """The block as Polars reads it, unless it has a quirk that Polars refuses or would misread."""
-        if (
-            self.delimiter == " "
-            or (b'"' in block and f'{self.delimiter} "'.encode() in block)
-            or (b"\r" in block and re.search(b"\r[^\n]", block))
-        ):
+        if (b'"' in block and f'{self.delimiter} "'.encode() in block) or (b"\r" in block and _LONE_RETURN(block)):
             return None
+        if self.delimiter == " ":
+            if block.translate(None, _UNQUOTED_ASCII):
+                return None
+            block = _single_spaced(block)
         for types in (plain, {}):
             with suppress(pl.exceptions.PolarsError):
                 return pl.read_csv(
@@ -188,3 +192,19 @@ class DelimitedText:
             if rest and min(counts) >= max(1, width - 1):
                 message = f"Row {number}: the quote before {quoted(first.strip())} is never closed. Remove it."
                 raise unreadable(message, row=number)
+
+
+def _whole_lines(file: BinaryIO, start: int, size: int) -> bytes:
+    """`size` bytes and the rest of that line. Its end is found first, since joining the two would copy them."""
+    file.seek(start + size)
+    rest = len(file.readline())
+    file.seek(start)
+    return file.read(size + rest)
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """With one space between cells, and none at either end of a line."""
+    block = block.translate(bytes.maketrans(b"\t\r", b"  "))
+    while b"  " in block:
+        block = block.replace(b"  ", b" ")
+    return block.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")

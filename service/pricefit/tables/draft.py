@@ -3,11 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,7 @@ from pricefit.tables.body import ROW
 from pricefit.tables.cells import tidy
 from pricefit.tables.grid import PlainTypes, spell_series
 from pricefit.tables.meaning import Sample
+from pricefit.tables.spill import Spill
 from pricefit.tables.storage import CellFile, Floats
 
 _PLAIN = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?").fullmatch
@@ -42,44 +42,37 @@ class Piece:
 
     group: int
     cells: pl.Series
-    rows: pl.Series
-    """Each cell's row in the file."""
+    rows: Callable[[], pl.Series]
+    """Gives each cell's row in the file."""
 
 
 class Draft:
-    def __init__(self, cells: CellFile, scratch: Path, plain: PlainTypes) -> None:
-        self.cells, self._scratch, self._plain = cells, scratch, plain
-        self._waiting: list[set[int]] = []  # for each group, the slots whose cells are still text
-        self._totals: list[Floats] = []
+    """Once it is filled, threads may share it if each has its own columns."""
+
+    def __init__(self, cells: CellFile, spill: Spill, plain: PlainTypes) -> None:
+        self.cells, self._plain = cells, plain
+        self._waiting = spill  # by group and slot, the cells that are still text; by group and ROW, their rows
+        self._totals: list[Floats] = []  # for each group
         self._filled: Counter[int] = Counter()
 
     @property
     def rows(self) -> int:
         return self.cells.starts[-1]
 
-    def fill(self, frames: Iterator[pl.DataFrame]) -> None:
-        """Takes the batches of `Body.frames`. Each is written while the next is parsed."""
-        with ThreadPoolExecutor(1) as parser:
-            ahead = parser.submit(next, frames, None)
-            while (frame := ahead.result()) is not None:
-                ahead = parser.submit(next, frames, None)
-                self._append(frame)
-
-    def _append(self, frame: pl.DataFrame) -> None:
+    def append(self, frame: pl.DataFrame) -> None:
+        """Takes a batch of `Body.frames` as the next group."""
         columns = [self._parsed(slot, cells) for slot, cells in enumerate(each for each in frame if each.name != ROW)]
         group = np.empty((len(columns), frame.height))
         for values, cells in zip(group, columns, strict=True):
             values[:] = np.nan if cells.dtype == pl.String else cells.to_numpy()
         totals = _totals(group)
         # Infinities are strays, and very long numbers may be codes: both need their text.
-        large = np.flatnonzero(np.fmax(-totals[2], totals[3]) >= _EXACT).tolist()
-        waiting = {slot for slot, cells in enumerate(columns) if cells.dtype == pl.String}.union(large)
-        if waiting:
-            texts = pl.DataFrame([spell_series(columns[slot]) for slot in waiting])
-            texts.write_ipc(self._text_path(len(self._waiting)))
-        np.save(self._rows_path(len(self._waiting)), frame[ROW].to_numpy())
+        large = np.fmax(-totals[2], totals[3]) >= _EXACT
+        for slot, cells in enumerate(columns):
+            if large[slot] or cells.dtype == pl.String:
+                self._waiting[len(self._totals), slot] = spell_series(cells)
+        self._waiting[len(self._totals), ROW] = frame[ROW]
         self._filled.update({slot: len(cells) - cells.null_count() for slot, cells in enumerate(columns)})
-        self._waiting.append(waiting)
         self._totals.append(totals)
         self.cells.append(group)
 
@@ -87,19 +80,19 @@ class Draft:
         return self._filled[slot] > 0
 
     def is_plain(self, slot: int) -> bool:
-        return not any(slot in waiting for waiting in self._waiting)
+        return not any((group, slot) in self._waiting for group in range(len(self._totals)))
 
     def pieces(self, slot: int, plain_too: bool) -> Iterator[Piece]:
         """The column's text and, if asked, its plain numbers as text."""
-        for group, waiting in enumerate(self._waiting):
-            if slot in waiting:
-                cells = pl.read_ipc(self._text_path(group), columns=[str(slot)]).to_series()
+        for group in range(len(self._totals)):
+            if (group, slot) in self._waiting:
+                cells = self._waiting[group, slot]
             elif plain_too:
                 values = self.cells.read([slot], *self.cells.starts[group : group + 2])[0]
                 cells = spell_series(pl.Series(values, nan_to_null=True))
             else:
                 continue
-            yield Piece(group, cells, pl.Series(np.load(self._rows_path(group))))
+            yield Piece(group, cells, partial(self._waiting.__getitem__, (group, ROW)))
 
     def sample(self, slot: int, size: int) -> Sample:
         """About `size` cells from all over the column, since files are often sorted."""
@@ -127,12 +120,6 @@ class Draft:
             with suppress(pl.exceptions.InvalidOperationError):
                 return cells.cast(self._plain[slot])
         return cells
-
-    def _text_path(self, group: int) -> Path:
-        return self._scratch / f"text-{group}.arrow"
-
-    def _rows_path(self, group: int) -> Path:
-        return self._scratch / f"rows-{group}.npy"
 
 
 def _totals(group: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.tables import meaning
 from pricefit.tables.cells import NO_LEVEL, NO_VALUE, Reading, plain
-from pricefit.tables.dates import parse_date
+from pricefit.tables.dates import parse_both_ways
 from pricefit.tables.meaning import Sample
 from pricefit.tables.numerals import Mark, Numeral, parse_numeral
 from pricefit.tables.strays import are_few
@@ -91,7 +91,7 @@ class Evidence:
     @cached_property
     def days(self) -> dict[str, tuple[float | None, float | None]]:
         """Each text that may be a date, read day first and month first."""
-        pairs = {text: (parse_date(text, True), parse_date(text, False)) for text in self.values}
+        pairs = {text: parse_both_ways(text) for text in self.values}
         return {text: pair for text, pair in pairs.items() if pair != (None, None)}
 
     @cached_property

@@ -1,10 +1,9 @@
 """A user's file handed back as CSV with columns added, as `/predict/file` does."""
 
-import csv
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import polars as pl
 
@@ -14,14 +13,15 @@ from pricefit.settings import Settings
 from pricefit.tables.body import Body
 from pricefit.tables.cells import Reading, name_key
 from pricefit.tables.grid import PADDED, Upload
+from pricefit.tables.parts import Part
 from pricefit.tables.reading import TableFile
-from pricefit.tables.table import Table
+from pricefit.tables.storage import StoredColumn
 
-Rows = list[dict[str, Cell]]
+Columns = dict[str, list[Cell]]
 
-_BATCH_CELLS = 100_000
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]").match
-_SIGNED_NUMBER = re.compile(r"\s*[-+][$€£]?[\d.,\s]*([eE][-+]?\d+)?[%€]?").fullmatch
+_BATCH_CELLS = 500_000
+_FORMULA = r"^([\t\r]|[\s\x1c-\x1f]*[-=+@＝＋－＠])"
+_SIGNED_NUMBER = r"^\s*[-+][$€£]?[\d.,\s]*([eE][-+]?\d+)?[%€]?$"
 
 
 def annotate(
@@ -29,46 +29,55 @@ def annotate(
     options: ReadOptions,
     settings: Settings,
     like: Mapping[str, Reading],
-    add: Callable[[Rows], Mapping[str, Sequence[Cell]]],
+    add: Callable[[Columns], pl.DataFrame],
     out: Path,
 ) -> list[Note]:
     """Writes the rows of `source` to `out`, each followed by its cells of the columns that `add` returns.
 
-    `add` gets batches of rows that `like`, by name key, reads rightly however the file spells them.
-    A cell that could not be read reaches it as text. `out` is UTF-8 with the mark that Excel looks for.
-    Returns the notes on how the file was read.
+    `add` gets batches of the file's columns that are in `like`, both by name key, in a form that `like` reads rightly
+    however the file spells them. A cell that could not be read reaches it as text.
+    `out` is UTF-8 with the mark that Excel looks for. Returns the notes on how the file was read.
     """
-    with TemporaryDirectory(dir=source.parent) as scratch, out.open("w", encoding="utf-8-sig", newline="") as file:
+    with TemporaryDirectory(dir=source.parent) as scratch, out.open("wb") as file:
         original = TableFile.open(Upload(source, Path(scratch), options, settings))
-        table = original.store(Path(scratch), like)
-        names, writer, done = [column.name for column in table.columns], csv.writer(file), 0
-        for written in _as_written(original, table):
-            rows = table.page(done, len(written))
-            for row, cells in zip(rows, written, strict=True):
-                row.update((name, cell) for name, cell in zip(names, cells, strict=True) if row[name] is None)
-            added = add(rows)
+        notes = original.store(Path(scratch), like).notes
+        stored, done = Part(Path(scratch)), 0
+        wanted = {key: column for key, column in stored.columns.items() if key in like}
+        for written in _as_written(original, stored):
+            added = add({key: _as_meant(stored, column, done, written) for key, column in wanted.items()})
             if not done:
-                writer.writerow(map(_inert, [*_making_way(names, added), *added]))
-            for cells, *more in zip(written, *added.values(), strict=True):
-                writer.writerow(map(_inert, [*cells, *more]))
-            done += len(written)
-    return table.notes
+                names = [column.summary.name for column in stored.columns.values()]
+                header = [*_making_way(names, added.columns), *added.columns]
+                file.write("\ufeff".encode())
+                _write(pl.DataFrame([header], orient="row"), file)
+            _write(written.hstack(added), file)
+            done += written.height
+    return notes
 
 
-def _as_written(original: TableFile, table: Table) -> Iterator[list[tuple[str | None, ...]]]:
-    """Batches of the table's rows as the file has them."""
-    slots = {name: str(slot) for slot, name in enumerate(original.layout.names)}
-    cells = pl.col([slots[column.name] for column in table.columns])
+def _as_written(original: TableFile, stored: Part) -> Iterator[pl.DataFrame]:
+    """Batches of the table's rows as the file has them. Columns are named by their slots."""
+    cells = pl.col([str(column.slot) for column in stored.columns.values()])
     if original.grid.typed:
         cells = cells.str.replace(PADDED, "${1}")
     body = Body(original.grid, original.layout)
-    for frame in body.frames({}, table.rows):
+    for frame in body.frames({}, stored.rows):
         body.refuse_long_rows()  # a sale must not vanish from a priced file
-        for batch in frame.select(cells).iter_slices(max(1, _BATCH_CELLS // len(slots))):
-            yield batch.rows()
+        yield from frame.select(cells).iter_slices(max(1, _BATCH_CELLS // frame.width))
 
 
-def _making_way(names: list[str], added: Mapping[str, object]) -> Iterator[str]:
+def _as_meant(stored: Part, column: StoredColumn, start: int, written: pl.DataFrame) -> list[Cell]:
+    """The column's cells in the batch that begins at that row."""
+    cells = stored.show(column, stored.read([column.slot], start, start + written.height)[0])
+    if column.summary.missing:
+        return [
+            text if cell is None else cell
+            for cell, text in zip(cells, written[str(column.slot)].to_list(), strict=True)
+        ]
+    return cells
+
+
+def _making_way(names: list[str], added: list[str]) -> Iterator[str]:
     """The added columns keep their names, so that a file which was priced before can be priced again."""
     reserved = set(map(name_key, added))
     taken = reserved.union(map(name_key, names))
@@ -79,6 +88,9 @@ def _making_way(names: list[str], added: Mapping[str, object]) -> Iterator[str]:
         yield name
 
 
-def _inert(cell: Cell) -> Cell:
-    """An apostrophe keeps a spreadsheet from running the text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA(cell) and not _SIGNED_NUMBER(cell) else cell
+def _write(rows: pl.DataFrame, file: BinaryIO) -> None:
+    """An apostrophe keeps a spreadsheet from running a text as a formula."""
+    text = pl.col(pl.String)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
+    inert = pl.when(is_formula).then("'" + text).when(text != "").then(text).name.keep()
+    rows.with_columns(inert).write_csv(file, include_header=False, line_terminator="\r\n")

@@ -19,21 +19,19 @@ from pricefit.tables.storage import StoredColumn, levels_path
 
 @dataclass(frozen=True)
 class Finisher:
-    """Converts the text that waits in a draft, one column at a time, and adds to the table's notes."""
+    """Converts the text that waits in a draft. Threads may each take a column."""
 
     draft: Draft
     folder: Path
-    notes: list[Note]
 
-    def column(self, slot: int, name: str, guess: Guess) -> StoredColumn:
-        self.notes.extend(guess.notes)
-        reading, distinct = guess.reading, None
+    def column(self, slot: int, name: str, guess: Guess) -> tuple[StoredColumn, list[Note]]:
+        reading, distinct, notes = guess.reading, None, list(guess.notes)
         if reading.type == "category" and guess.type == "id":
             self._store_ids(slot)
         elif reading.type == "category":
-            distinct = self._store_levels(slot, name, reading)
+            distinct = self._store_levels(slot, name, reading, notes)
         elif not self.draft.is_plain(slot):
-            reading = self._store_values(slot, name, reading)
+            reading = self._store_values(slot, name, reading, notes)
         count, total, low, high = self.draft.totals(slot)
         ranged = count > 0 and guess.type in ("number", "date")
         summary = Column(
@@ -45,9 +43,9 @@ class Finisher:
             max=reading.show(high) if ranged else None,
             distinct=distinct,
         )
-        return StoredColumn(slot=slot, summary=summary, reading=reading, unsure=guess.unsure)
+        return StoredColumn(slot=slot, summary=summary, reading=reading, unsure=guess.unsure), notes
 
-    def _store_levels(self, slot: int, name: str, reading: Reading) -> int:
+    def _store_levels(self, slot: int, name: str, reading: Reading, notes: list[Note]) -> int:
         levels = Levels(reading)
         for piece in self.draft.pieces(slot, plain_too=True):
             self.draft.replace(piece.group, slot, levels.convert(piece))
@@ -56,7 +54,7 @@ class Finisher:
         if merged := levels.merged():
             shown = ", ".join(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merged[:3])
             message = f"Column {quoted(name)} spells some levels in several ways. Read {shown}."
-            self.notes.append(Note(code="levels_merged", message=message, column=name))
+            notes.append(Note(code="levels_merged", message=message, column=name))
         return len(labels)
 
     def _store_ids(self, slot: int) -> None:
@@ -75,7 +73,7 @@ class Finisher:
                 count += len(labels)
             file.write(b"]")
 
-    def _store_values(self, slot: int, name: str, reading: Reading) -> Reading:
+    def _store_values(self, slot: int, name: str, reading: Reading, notes: list[Note]) -> Reading:
         values = Values(reading)
         for piece in self.draft.pieces(slot, plain_too=reading.type == "date"):
             self.draft.replace(piece.group, slot, values.convert(piece))
@@ -84,5 +82,5 @@ class Finisher:
             raise InvalidError(message, "unreadable_column", column=name)
         if values.strays.count:
             message = f"Column {quoted(name)}: read as missing, not being {reading.type}s: {values.strays}."
-            self.notes.append(Note(code="stray_cells", message=message, column=name))
+            notes.append(Note(code="stray_cells", message=message, column=name))
         return reading.model_copy(update={"strays": values.stray_kinds})

@@ -9,7 +9,7 @@ from typing import Literal
 from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.tables.cells import NO_VALUE, name_key, plain, tidy
-from pricefit.tables.dates import parse_date
+from pricefit.tables.dates import parse_both_ways
 from pricefit.tables.grid import HEAD_ROWS, Grid, Row, Upload, unreadable
 from pricefit.tables.numerals import parse_numeral
 
@@ -38,12 +38,14 @@ class Layout:
 
 
 def kind_of(cell: str) -> Kind:
+    if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdecimal():
+        return "number"
     text = plain(cell)
     if text.casefold() in NO_VALUE:
         return "blank"
     if (numeral := parse_numeral(text)) and numeral.marks and not numeral.unit:
         return "number"
-    if any(parse_date(text, day_first) is not None for day_first in (True, False)):
+    if parse_both_ways(text) != (None, None):
         return "date"
     return "measure" if numeral and numeral.marks else "words"
 

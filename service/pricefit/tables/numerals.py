@@ -59,11 +59,8 @@ class Numeral:
     scale: str
     """A suffix that may multiply, as written. `m` and `L` may be metres and litres instead."""
     unit: str
-
-    @property
-    def marks(self) -> list[Mark]:
-        """The decimal marks under which the digits are a number: both for `1,234`, one for `1,5`."""
-        return [mark for mark, valid in _VALID.items() if valid(self.digits)]
+    marks: list[Mark]
+    """The decimal marks under which the digits are a number: both for `1,234`, one for `1,5`."""
 
     @property
     def ambiguous(self) -> bool:
@@ -81,10 +78,10 @@ class Numeral:
 
     def value(self, decimal: Mark, power: int = 0) -> float | None:
         """The number times 10^power, correctly rounded; None if the marks make no number."""
-        if not _VALID[decimal](self.digits):
+        if decimal not in self.marks:
             # Programs and web forms write 12.5 in every country.
             decimal = "."
-            if "," in self.digits or not _VALID[decimal](self.digits):
+            if "," in self.digits or decimal not in self.marks:
                 return None
         size = float(f"{self.digits.translate(_TO_PLAIN[decimal])}e{self.exponent + power}")
         return -size if self.negative else size
@@ -106,6 +103,7 @@ def parse_numeral(text: str) -> Numeral | None:
         currency=_SAME_CURRENCY.get(currency, currency),
         scale=parts["scale"] or "",
         unit=_unit_key(parts["unit"] or ""),
+        marks=[mark for mark, valid in _VALID.items() if valid(parts["digits"])],
     )
 
 

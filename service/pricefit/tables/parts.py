@@ -1,10 +1,10 @@
 """The stored tables that make up a Table, and how their columns are joined. Most Tables have one part."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import orjson
@@ -41,13 +41,19 @@ class Part:
 
     def show(self, column: StoredColumn, values: Floats) -> list[Cell]:
         """Stored cells as JSON shows them."""
-        cells = [None if math.isnan(value) else value for value in values.tolist()]
+        cells, present = np.full(len(values), None), ~np.isnan(values)
+        if column.summary.type == "number":
+            cells[present] = values[present]
+        else:
+            distinct, places = np.unique(values[present], return_inverse=True)
+            cells[present] = np.array(self._shown(column, distinct.tolist()), object)[places]
+        return cast(list[Cell], cells.tolist())
+
+    def _shown(self, column: StoredColumn, values: list[float]) -> list[Cell]:
         if column.reading.type == "category":
             labels = self.labels(column)
-            return [None if code is None else labels[int(code)] for code in cells]
-        if column.summary.type == "id":
-            return [None if cell is None else int(cell) for cell in cells]
-        return [None if cell is None else column.reading.show(cell) for cell in cells]
+            return [labels[int(code)] for code in values]
+        return [int(value) if column.summary.type == "id" else column.reading.show(value) for value in values]
 
 
 Recoding = tuple[Floats, Floats]

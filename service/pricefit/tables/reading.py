@@ -23,8 +23,10 @@ from pricefit.tables.grid import Grid, PlainTypes, Upload
 from pricefit.tables.guessing import Guess, guess_column
 from pricefit.tables.layout import Layout, find_layout, no_rows
 from pricefit.tables.numerals import Mark
+from pricefit.tables.spill import Spill
 from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest
 from pricefit.tables.table import Table
+from pricefit.tables.threads import in_order
 
 _SAMPLE_CELLS = 30_000  # shared among the columns that need a sample
 
@@ -63,15 +65,18 @@ class TableFile:
     def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Table:
         briefs = self._briefs(like)
         plain, body = self._plain_types(briefs), Body(self.grid, self.layout)
-        with (folder / CELLS).open("w+b") as file:
-            draft = Draft(CellFile(file, len(briefs)), self.upload.scratch, plain)
-            draft.fill(body.frames(plain, limit))
+        with (folder / CELLS).open("w+b") as cells, (self.upload.scratch / "spill").open("w+b") as spill:
+            draft = Draft(CellFile(cells, len(briefs)), Spill(spill), plain)
+            for frame in body.frames(plain, limit):
+                draft.append(frame)
             if not draft.rows:
                 raise no_rows()
-            notes = [*self.grid.notes, *self.layout.notes, *body.notes]
-            finisher = Finisher(draft, folder, notes)
-            guesses = self._guesses(draft, briefs, plain)
-            columns = [finisher.column(slot, briefs[slot].name, guess) for slot, guess in enumerate(guesses)]
+            finisher, guesses = Finisher(draft, folder), self._guesses(draft, briefs, plain)
+            finished = list(
+                in_order(lambda slot: finisher.column(slot, briefs[slot].name, guesses[slot]), range(len(briefs)))
+            )
+        columns = [column for column, _ in finished]
+        notes = [*self.grid.notes, *self.layout.notes, *body.notes, *(note for _, own in finished for note in own)]
         # A delimiter at the end of each line makes a column with no name and no cells.
         kept = [each for each in columns if self.layout.header[each.slot] or draft.has_cells(each.slot)]
         groups = [stop - start for start, stop in pairwise(draft.cells.starts)]

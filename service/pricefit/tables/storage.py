@@ -52,7 +52,7 @@ def levels_path(folder: Path, slot: int) -> Path:
 
 
 class CellFile:
-    """An open `cells.f64`. It moves the file's position, so one thread uses it at a time."""
+    """An open `cells.f64`. One thread appends to it. Then any number may read it, or replace their own cells."""
 
     def __init__(self, file: BinaryIO, slots: int, groups: Sequence[int] = ()) -> None:
         self._file, self._slots = file, slots
@@ -61,13 +61,11 @@ class CellFile:
 
     def append(self, group: Floats) -> None:
         """Adds a group of shape (slots, rows)."""
-        self._file.seek(self.starts[-1] * self._slots * CELL.itemsize)
-        self._file.write(np.ascontiguousarray(group, CELL).data)
+        self._write(group, self.starts[-1] * self._slots * CELL.itemsize)
         self.starts.append(self.starts[-1] + group.shape[1])
 
     def replace(self, group: int, slot: int, values: Floats) -> None:
-        self._file.seek(self._offset(group, slot, self.starts[group]))
-        self._file.write(np.ascontiguousarray(values, CELL).data)
+        self._write(values, self._offset(group, slot, self.starts[group]))
 
     def read(self, slots: Sequence[int], start: int, stop: int) -> Floats:
         """Rows `start` to `stop` of these slots, with shape (slots, rows)."""
@@ -82,6 +80,12 @@ class CellFile:
                     raise EOFError(f"{self._file.name} is cut short.")
             row = end
         return cells
+
+    def _write(self, values: Floats, offset: int) -> None:
+        rest = np.ascontiguousarray(values, CELL).data.cast("B")
+        while rest:  # as the disk fills, a write falls short before the next one fails
+            written = os.pwrite(self._file.fileno(), rest, offset)
+            rest, offset = rest[written:], offset + written
 
     def _offset(self, group: int, slot: int, row: int) -> int:
         first, end = self.starts[group : group + 2]
