@@ -1,11 +1,10 @@
 """Seconds to upload each kind of file, to price it and to page through it, at two sizes, beside pandas reading it.
 
-    python -m benchmarks.files [WORD …]     only the lines whose names hold one of the words
+python -m benchmarks.files [WORD …]     only the lines whose names hold one of the words
 """
 
 import gzip
 import json
-import subprocess
 import sys
 import zipfile
 from collections.abc import Callable
@@ -18,6 +17,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from benchmarks.harness import seconds, service
+from benchmarks.upload import send
 
 ROWS = 500_000
 
@@ -44,6 +44,10 @@ def sales(rows, towns=200):
 
 def numbers(rows, width):
     return pl.DataFrame(np.random.default_rng(0).normal(50, 10, (rows, width)).round(3))
+
+
+def gappy(rows):
+    return numbers(rows, 20).select(pl.when(pl.all() > 30).then(pl.all()))
 
 
 def dressed(rows):
@@ -125,6 +129,8 @@ KINDS = [
     Kind("CSV, 300 columns", partial(numbers, width=300), rows=ROWS // 10),
     Kind("CSV, 50,000 levels", partial(sales, towns=50_000)),
     Kind("CSV, long text", described, rows=ROWS // 10),
+    Kind("CSV, NA among 20 numbers", gappy, csv(null_value="NA"), rows=ROWS // 2),
+    Kind("CSV, a blank row after each", write=csv(line_terminator="\n\n"), rows=ROWS // 5),
     Kind("Spaces", partial(numbers, width=10), csv(separator=" "), read_csv(sep=r"\s+")),
     Kind("gzip", write=gzipped, peer=read_csv(compression="gzip")),
     Kind("zip", write=zipped, peer=read_csv(compression="zip")),
@@ -148,10 +154,6 @@ PAGED = [
 
 def _spoilt(name):
     return pl.when(pl.col("id") % 100 == 7).then(pl.lit("many")).otherwise(pl.col(name).cast(pl.String))
-
-
-def send(path, url):
-    return subprocess.check_output(["curl", "--silent", "--fail", "-X", "POST", "-T", path, url])
 
 
 def best(work):

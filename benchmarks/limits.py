@@ -20,13 +20,14 @@ CALLS = 100_000
 
 
 def refusal(service, content):
-    """The status, the seconds, and the most memory that any process started for it had."""
-    known, peak, started = set(service.children()), 0, time.perf_counter()
+    """The status, the seconds, and the most memory that its reader had."""
+    service.upload(homes())  # waits for a reader, should the last bomb have ended one
+    readers, peak, started = service.readers(), 0, time.perf_counter()
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(service.http.post, "/datasets", content=content)
         while not reply.done():
             with suppress(psutil.NoSuchProcess):
-                peak = max([peak, *(private_memory(each.pid) for each in set(service.children()) - known)])
+                peak = max([peak, *(private_memory(each.pid) for each in readers)])
             time.sleep(0.005)
     return reply.result().status_code, time.perf_counter() - started, peak
 
@@ -53,4 +54,4 @@ if __name__ == "__main__":
         service.train(homes(), kind="linear")
         for bomb in BOMBS:
             status, seconds, peak = refusal(service, content := bomb())
-            print(f"{bomb.__name__}: {len(content):,} bytes, {status} in {seconds:.1f} s, peak {peak / 1e6:.0f} MB")
+            print(f"{bomb.__name__}: {len(content):,} bytes, {status} in {seconds:.2f} s, peak {peak / 1e6:.0f} MB")

@@ -1,10 +1,10 @@
-"""A CSV's upload through HTTP, until it is safely on disk, beside pandas just reading it."""
+"""From a large CSV, through HTTP and safely onto disk, to a live line; beside peers that read and fit it in memory."""
 
 import json
 import subprocess
 
-import psutil
-from benchmarks.harness import numbers_table, peer_python, report, seconds, service
+import numpy as np
+from benchmarks.harness import PEERS, numbers_table, peer_python, report, seconds, service
 
 PANDAS = """
 import sys, timeit, pandas
@@ -15,13 +15,21 @@ def fit():
 print(*(min(timeit.repeat(work, number=1, repeat=3)) for work in (lambda: pandas.read_csv(sys.argv[1]), fit)))
 """
 
+
+def send(file, url):
+    """The reply's body. curl takes less of the machine than a client in Python would."""
+    return subprocess.check_output(["curl", "--silent", "--fail", "-X", "POST", "-T", file, url])
+
+
 if __name__ == "__main__":
     with service() as (running, folder):
         table = numbers_table(folder / "table.csv", 1_000_000, 50)
-        curl = ["curl", "--silent", "--fail", "-X", "POST", "-T", table, f"{running.url}/datasets"]
-        upload, dataset = seconds(lambda: json.loads(subprocess.check_output(curl)), repeats=5)
-        fit, _ = seconds(lambda: running.train(dataset, kind="linear"))
+        upload, dataset = seconds(lambda: json.loads(send(table, f"{running.url}/datasets")), repeats=5)
+        fit, job = seconds(lambda: running.train(dataset, kind="linear", optimizer="direct"))
         read, both = map(float, subprocess.check_output([peer_python("sklearn"), "-c", PANDAS, table]).split())
+        glum = json.loads(subprocess.check_output([peer_python("glum"), PEERS / "glum_fit.py", table]))
+        np.testing.assert_allclose([*running.weights(job).values()], glum["weights"], rtol=1e-7)
         report("Uploading 1,000,000 × 50", upload, "pandas.read_csv", read)
         report("From that file to a live line", upload + fit, "pandas + LinearRegression", both)
-        print(f"The API process then holds {psutil.Process(running.process.pid).memory_info().rss / 1e6:.0f} MB")
+        report("From that file to a live line", upload + fit, "Polars + glum", glum["both"])
+        report("A new direct fit of the uploaded table", fit, "glum's fit", glum["fit"])

@@ -136,8 +136,11 @@ class Service:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def trainers(self):
-        """They alone run at a low priority, from their start."""
+        """They alone run at this priority, from their start."""
         return [each for each in self.survivors() if _niceness(each) == min(19, os.nice(0) + 10)]
+
+    def readers(self):
+        return [each for each in self.survivors() if _niceness(each) == min(19, os.nice(0) + 5)]
 
     def api_workers(self):
         """With `workers` above 1: the children that listen on the service's port."""

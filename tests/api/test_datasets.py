@@ -1,8 +1,10 @@
 import gzip
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pytest import approx
-from tests.harness import ok, to_csv, until
+from tests.harness import ok, path_of, to_csv, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
 
 TABLE = "id,sold,town,price\n1,2026-01-05,Aston,100\n2,2026-02-10,,250.5\n3,2026-03-15,Brook,\n"
@@ -88,3 +90,21 @@ def test_monthly_tables_train_as_one(service):
     months = [service.upload(text) for text in (first, second)]
     job = service.train(months[0], dataset=[month["id"] for month in months], kind="linear")
     assert service.weights(job) == approx(service.weights(service.train(whole, kind="linear")))
+
+
+@pytest.mark.parametrize("route", ["rows", "evaluate"])
+def test_a_dataset_that_is_deleted_while_it_is_read_is_not_found(service, model, route):
+    id = service.upload(homes())["id"]
+    manifest = service.store / "datasets" / id / "table.json"
+    content = manifest.read_bytes()
+    manifest.unlink()
+    os.mkfifo(manifest)  # holds the request between finding the table and reading its cells
+    with ThreadPoolExecutor() as pool:
+        if route == "rows":
+            reply = pool.submit(service.http.get, f"/datasets/{id}/rows")
+        else:
+            reply = pool.submit(service.http.post, f"{path_of(model)}/evaluate", json={"dataset": id})
+        with manifest.open("wb") as pipe:
+            ok(service.http.delete(f"/datasets/{id}"), 204)
+            pipe.write(content)
+        assert ok(reply.result(), 404)["code"] == "not_found"

@@ -65,3 +65,13 @@ def test_a_row_that_cannot_be_split_is_not_left_out_in_silence(priced):
 def test_rows_and_prices_stay_in_step_across_batches(priced):
     rows = priced("area,sqft\n" + "".join(f"Elm,{n}\n" + "\n" * (n % 50 == 0) for n in range(1, 600)))
     assert rows[1:] == [["Elm", str(n), f"{2 * n}.0"] for n in range(1, 600)]
+
+
+def test_a_row_that_was_set_aside_shifts_no_price(priced):
+    rows = priced("a,b,c,area,sqft\n" + "".join(f"1,2,3,{'Total' if n == 5 else 'Elm'},{n}\n" for n in range(1, 9)))
+    assert [row[-2:] for row in rows[1:]] == [[str(n), f"{2 * n}.0"] for n in (1, 2, 3, 4, 6, 7, 8)]
+
+
+def test_an_unlabelled_total_is_not_priced(priced):
+    rows = priced("area,rooms,sqft\nElm,1,10\nOak,2,20\nAsh,4,40\nFir,1,70\n,8,140\n\n")
+    assert [row[-1] for row in rows[1:]] == ["20.0", "40.0", "80.0", "140.0"]

@@ -178,3 +178,18 @@ def test_the_size_limit_holds_once_unpacked(read, pack):
 def test_the_column_limit_holds_in_every_format(read, form):
     with pytest.raises(TooLargeError, match="MAX_COLUMNS"):
         read(FILES[form], settings=Settings(max_columns=1))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_runs_of_spaces_and_tabs_are_read_alike_with_or_without_quotes(read):
+    towns = ['"Elm Row"' if n % 97 == 0 else "Oak" for n in range(400)]
+    lines = [f"{' ' * (n % 3)}{n}.5{' ' * (1 + n % 5)}\t{town}{' ' * (n % 2)}\r\n" for n, town in enumerate(towns)]
+    table = read("sqft town\r\n" + "".join(lines), delimiter="space")
+    assert table.cells == {"sqft": [n + 0.5 for n in range(400)], "town": [town.strip('"') for town in towns]}
+
+
+def test_a_time_of_day_is_dropped_and_an_impossible_date_is_shown_whole(read):
+    cells = [f"{day}/03/2024 9:{day}:00 PM" for day in range(13, 29)]
+    table = read("sold,price\n" + "".join(f"{cell},1\n" for cell in [*cells, "31/02/2024 10:00"]))
+    assert table.cells["sold"] == [*(f"2024-03-{day}" for day in range(13, 29)), None]
+    assert 'row 18 "31/02/2024 10:00"' in table.said("stray_cells")

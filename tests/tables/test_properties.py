@@ -114,3 +114,13 @@ def test_any_file_is_a_table_or_is_refused(read, content):
     with suppress(InvalidError):
         table = read(content)
         assert len(table.page(0, 100)) == table.rows > 0
+
+
+@seeded(60)
+@given(
+    digits=st.lists(st.decimals(0, 10**6, places=5), min_size=3, max_size=12),
+    form=st.sampled_from([("{}%", "0.01"), ("${}K", "1e3"), ("({})", "-1"), ("-€{} bn", "-1e9"), ("{} sqft", "1")]),
+)
+def test_signs_and_scales_are_correctly_rounded(read, digits, form):
+    table = read("x\ty\n" + "".join(f"{form[0].format(f'{each:,}')}\t0.5\n" for each in digits), types=["x:number"])
+    assert table.cells["x"] == [float(each * Decimal(form[1])) for each in digits]

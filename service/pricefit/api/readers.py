@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 
 NICENESS = 5
 """Behind requests, and ahead of trainers: someone is waiting for the reply."""
+TRIES = 3
+"""Enough to get past each idle reader to a new one."""
 WATCH_SECONDS = 0.02
 DISK_GROWTH = 8
 """A cell of one byte is stored in eight."""
@@ -32,6 +34,10 @@ LEFT_OVER = 0.25
 """A reader that keeps more than this share of its cap is replaced, since that would count against the next file."""
 
 _SPAWN = multiprocessing.get_context("spawn")
+
+
+class _DeadError(Exception):
+    pass
 
 
 class _Reader:
@@ -44,7 +50,7 @@ class _Reader:
             self.process.start()
         psutil.Process(self.process.pid).nice(os.nice(0) + NICENESS)  # from here, so that it covers the imports too
 
-    def run(self, errand: Callable[[], Result], if_dead: PricefitError, watch: Callable[[], None] | None) -> Result:
+    def run(self, errand: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
         """`watch` is called now and then, and ends the process by raising."""
         try:
             self._pipe.send((errand, logs.request_id.get()))
@@ -54,7 +60,7 @@ class _Reader:
         except BaseException as fault:
             self.end()
             if isinstance(fault, EOFError | ConnectionError):
-                raise if_dead from None
+                raise _DeadError from None
             raise
         if isinstance(outcome, Exception):
             raise outcome
@@ -96,17 +102,20 @@ class Readers:
 
     def read(self, file: Path, errand: Callable[[], Result]) -> Result:
         """Blocks. `errand` must pickle, and write only beside `file`. Delimited text streams, so it needs no caps."""
-        with self._borrowed() as reader:
-            if reader.run(partial(errands.is_delimited, file), _died(), None):
-                return reader.run(errand, _died(), None)
-            return reader.run(errand, self._out_of_memory(), partial(self._check_growth, reader, file.parent))
+        for _ in range(TRIES):
+            with self._borrowed() as reader, suppress(_DeadError):  # dead before it began, so another may try
+                streams = reader.run(partial(errands.is_delimited, file))
+                try:
+                    return reader.run(errand, None if streams else partial(self._check_growth, reader, file.parent))
+                except _DeadError:
+                    raise (_died() if streams else self._out_of_memory()) from None
+        raise _died()
 
     @contextmanager
     def _borrowed(self) -> Iterator[_Reader]:
         with self._lock:
             if self._is_closed:
                 raise _died()
-            self._idle = [each for each in self._idle if each.process.is_alive()]
             self._busy.add(reader := self._idle.pop() if self._idle else _Reader())
         try:
             yield reader

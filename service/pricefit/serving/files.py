@@ -47,18 +47,18 @@ def _added_columns(pricer: Pricer, wishes: Wishes, columns: Columns) -> pl.DataF
             next(_priced(pricer, [each], wishes) if row in bad else good) for row, each in enumerate(instances)
         ]
     return pl.DataFrame(
-        [
-            pl.Series(
-                "predicted", [each["value"] for each in predictions], pl.String if fields.classes else pl.Float64
-            ),
-            pl.Series("low", [each["low"] for each in predictions], pl.Float64),
-            pl.Series("high", [each["high"] for each in predictions], pl.Float64),
-            pl.Series(
-                "warnings",
-                [_sentences(each["warnings"]) if each["warnings"] else None for each in predictions],
-                pl.String,
-            ),
-        ]
+        {
+            "predicted": [each["value"] for each in predictions],
+            "low": [each["low"] for each in predictions],
+            "high": [each["high"] for each in predictions],
+            "warnings": [_sentences(each["warnings"]) if each["warnings"] else None for each in predictions],
+        },
+        {
+            "predicted": pl.String if fields.classes else pl.Float64,
+            "low": pl.Float64,
+            "high": pl.Float64,
+            "warnings": pl.String,
+        },
     )
 
 

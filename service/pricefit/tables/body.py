@@ -1,8 +1,11 @@
 """The rows below the header that are data: not blank rows, totals, remarks, or whatever follows the table."""
 
 import math
+import operator
 import re
 import sys
+from array import array
+from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
@@ -13,7 +16,7 @@ import polars as pl
 from pricefit.schemas.common import Note
 from pricefit.tables.cells import name_key, plain
 from pricefit.tables.grid import OVERFLOW, Grid, PlainTypes, Row, spell, unreadable
-from pricefit.tables.layout import VALUES, Kind, Layout, filled, kind_of
+from pricefit.tables.layout import VALUES, Layout, filled, kind_of
 from pricefit.tables.strays import Misfits, are_few
 from pricefit.tables.table import Table
 
@@ -25,6 +28,7 @@ _REMARK = r"(?:source|note|exported|generated|printed|copyright)s?\b.*[: ]|[#*©
 _IS_SUM = re.compile(rf"(?:{_SUM}) ?:?", re.I).fullmatch
 _HAS_SUM = re.compile(rf"\b(?:{_SUM})\b", re.I).search
 _IS_STATISTIC = re.compile(rf"(?:{_STATISTIC})(?: \w+)? ?:?", re.I).fullmatch
+_HAS_LABEL = re.compile(rf"\b(?:{_SUM}|{_STATISTIC})\b", re.I).search
 _IS_REMARK = re.compile(_REMARK, re.I).match
 
 
@@ -45,9 +49,10 @@ class Body:
     def __init__(self, grid: Grid, layout: Layout) -> None:
         self._grid, self._layout = grid, layout
         self._usual = median_high([len(filled(row)) for row in layout.head] or [0])
+        self._header_keys = list(map(name_key, layout.header))
         self._aside: defaultdict[Aside, Misfits] = defaultdict(Misfits)
         self._gap: set[Aside] = set()  # what was set aside since the last row of data
-        self._last_aside = 0
+        self._dropped = array("I")  # the numbers of the rows that are not data, ascending
         self._ended = False
         # A report in sections starts with a heading, and goes on after each section's total.
         self._has_sections = bool(layout.head) and 2 * len(filled(layout.head[0])) <= self._usual
@@ -57,20 +62,22 @@ class Body:
 
         A row past `limit` is a total that only its numbers gave away.
         """
-        layout, kept = self._layout, 0
-        first = layout.skip + 1
-        for frame in self._grid.frames(layout.skip, len(layout.names), plain_types):
-            numbered = frame.with_row_index(ROW, first)
-            first += frame.height
-            data = self._sift(numbered).drop(OVERFLOW, strict=False)
+        kept = 0
+        for frame in self._numbered(plain_types):
+            data = self._sift(frame).drop(OVERFLOW, strict=False)
             if kept + data.height > limit:
                 self._aside[Aside.TOTAL].add(data[ROW][-1], "")
+                insort(self._dropped, data[ROW][-1])
                 data = data.head(-1)
             kept += data.height
             if data.height:
                 yield data
         if (long := self._aside.get(Aside.LONG)) and not are_few(long.count, long.count + kept):
             self.refuse_long_rows()
+
+    def as_written(self) -> Iterator[pl.DataFrame]:
+        """Once `frames` has ended, the same rows again, with every cell as text."""
+        return filter(len, map(self._without_dropped, self._numbered({})))
 
     def refuse_long_rows(self) -> None:
         if long := self._aside.get(Aside.LONG):
@@ -85,18 +92,32 @@ class Body:
             Note(code="rows_set_aside", message=f"Set aside {why.value}: {rows}.") for why, rows in self._aside.items()
         ]
 
+    def _numbered(self, plain_types: PlainTypes) -> Iterator[pl.DataFrame]:
+        first = self._layout.skip + 1
+        for frame in self._grid.frames(self._layout.skip, len(self._layout.names), plain_types):
+            if frame.height:
+                yield frame.with_row_index(ROW, first)
+            first += frame.height
+
+    def _without_dropped(self, frame: pl.DataFrame) -> pl.DataFrame:
+        start, stop = (bisect_left(self._dropped, row) for row in (frame[ROW][0], frame[ROW][-1] + 1))
+        return frame.filter(~pl.col(ROW).is_in(self._dropped[start:stop].tolist())) if start < stop else frame
+
     def _sift(self, frame: pl.DataFrame) -> pl.DataFrame:
-        width, dropped = len(self._layout.names), []
-        for number, *cells in frame.filter(self._ended or self._odd(frame)).iter_rows():
-            row = [spell(cell) for cell in cells]
-            was_ended = self._ended
+        self._judge_all(frame.filter(self._ended or self._odd(frame)))
+        if self._ended:
+            self._judge_all(frame.filter(pl.col(ROW) > self._dropped[-1]))
+        return self._without_dropped(frame)
+
+    def _judge_all(self, frame: pl.DataFrame) -> None:
+        """Stops at a row that ends the table."""
+        width, was_ended = len(self._layout.names), self._ended
+        for number, *cells in frame.iter_rows():
+            row = list(map(spell, cells))
             if why := self._judge(number, row[:width], overflows=any(row[width:])):
                 self._set_aside(number, row, why)
-                dropped.append(number)
             if self._ended and not was_ended:
-                self._sift(frame.filter(pl.col(ROW) > number))
-                return frame.filter(pl.col(ROW) < number, ~pl.col(ROW).is_in(dropped))
-        return frame.filter(~pl.col(ROW).is_in(dropped)) if dropped else frame
+                return
 
     def _odd(self, frame: pl.DataFrame) -> pl.Series:
         """Marks every row that `_judge` might set aside."""
@@ -110,38 +131,41 @@ class Body:
             odd += [2 * cells <= self._usual, (cells == 0).shift(1, fill_value=False)]
         if texts := [name for name, dtype in frame.schema.items() if dtype == pl.String]:
             name = pl.escape_regex(next(iter(filled(self._layout.header)), ""))
-            labels = rf"(?i)^\s*(?:{_STATISTIC}|{_REMARK}|(?:{name})?\s*$)|{_SUM}"
-            odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(f"(?i){_SUM}")]
+            total = rf"(?i)(?:^|[^a-z])(?:{_SUM})(?:[^a-z]|$)"  # Polars is slow at \b
+            labels = rf"(?i)^\s*(?:(?:{_STATISTIC})(?:[^a-z]|$)|{_REMARK}|(?:{name})?\s*$)|{total}"
+            odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(total)]
         return frame.select(pl.any_horizontal(odd).fill_null(False)).to_series()
 
     def _judge(self, number: int, row: Row, overflows: bool) -> Aside | None:
-        if number != self._last_aside + 1:
+        if self._gap and number != self._dropped[-1] + 1:
             self._gap.clear()
         if not filled(row) and not overflows:
             return Aside.BLANK
         if self._ended:
             return Aside.BELOW
-        if list(map(name_key, row)) == list(map(name_key, self._layout.header)):
+        if all(map(operator.eq, map(name_key, row), self._header_keys)):
             return Aside.HEADER
-        kinds = [kind_of(cell) for cell in row]
-        if self._is_total(row, kinds):
+        if self._is_total(row):
             return Aside.TOTAL
-        if self._is_remark(row, kinds):
+        if self._is_remark(row):
             self._ended = Aside.TOTAL in self._gap and not self._has_sections
             return Aside.REMARK
-        if self._gap & {Aside.BLANK, Aside.TOTAL} and self._is_another_header(kinds):
+        if self._gap & {Aside.BLANK, Aside.TOTAL} and self._is_another_header(row):
             self._ended = True
             return Aside.BELOW
         return Aside.LONG if overflows else None
 
     def _set_aside(self, number: int, row: Row, why: Aside) -> None:
         self._gap.add(why)
-        self._last_aside = number
+        self._dropped.append(number)
         if why is not Aside.BLANK:
             self._aside[why].add(number, filled(row)[0])
 
-    def _is_total(self, row: Row, kinds: list[Kind]) -> bool:
+    def _is_total(self, row: Row) -> bool:
         """A label such as "Total" with nothing but numbers beside it. It may also be a brand or a grade."""
+        if not _HAS_LABEL(plain(" ".join(row))):
+            return False
+        kinds = list(map(kind_of, row))
         if kinds.count("words") != 1:
             return False
         at = kinds.index("words")
@@ -155,10 +179,12 @@ class Body:
             return leads and (misplaced or bool(self._gap))
         return bool(_IS_SUM(label) or (_HAS_SUM(label) and leads and (misplaced or sparse)))
 
-    def _is_remark(self, row: Row, kinds: list[Kind]) -> bool:
+    def _is_remark(self, row: Row) -> bool:
         """A row that starts with words, is nearly empty, and has none of the table's numbers."""
         cells = filled(row)
-        at = row.index(cells[0]) if cells else 0
+        if len(cells) > max(2, self._usual // 2):
+            return False
+        kinds, at = list(map(kind_of, row)), row.index(cells[0]) if cells else 0
         if kinds[at] != "words":
             return False
         misplaced, text = self._layout.kinds[at] != "words", plain(row[at])
@@ -168,10 +194,11 @@ class Body:
             return False
         return (misplaced and self._usual > 2) or bool(self._gap) or ":" in text or text.count(" ") > 2
 
-    def _is_another_header(self, kinds: list[Kind]) -> bool:
-        pairs = zip(kinds, self._layout.kinds, strict=True)
-        misplaced = sum(kind == "words" and usual in VALUES for kind, usual in pairs)
-        return misplaced > 0 and kinds.count("words") > 1 and not VALUES.intersection(kinds)
+    def _is_another_header(self, row: Row) -> bool:
+        if any(kind_of(cell) in VALUES for cell in row):
+            return False
+        below = [usual for cell, usual in zip(row, self._layout.kinds, strict=True) if kind_of(cell) == "words"]
+        return len(below) > 1 and bool(VALUES.intersection(below))
 
 
 def ends_in_sums(table: Table) -> bool:

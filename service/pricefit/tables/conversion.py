@@ -13,11 +13,20 @@ from numpy.typing import NDArray
 from pricefit.tables.cells import Reading, level_key, stray_kind
 from pricefit.tables.dates import TIMESTAMP
 from pricefit.tables.draft import Piece
-from pricefit.tables.numerals import DIGITS
+from pricefit.tables.numerals import DIGITS, POWERS_OF_TEN
 from pricefit.tables.storage import Floats
 from pricefit.tables.strays import Misfits
 
+Shortcut = Callable[[pl.Series], pl.Series]
+"""Gives what `Reading.read` would for the cells of one shape, and null for the others."""
+
 _AFFIXES = re.compile(r"([^\d.,]*)\d(?:[\d.,' ]*\d)??((?: ?[^\d.,' ].*)?)")
+_FACTORS = {
+    float(f"{sign}1000e{power}"): f"{sign}{{}}e{power}"
+    for sign in ("", "-")
+    for power in (-2, 0, *POWERS_OF_TEN.values())
+}
+"""By what a prefix and a suffix make of 1000, a format that does the same to any digits."""
 _MOST_STRAY_KINDS = 20
 
 
@@ -55,11 +64,11 @@ class Values:
         return values
 
     @property
-    def _shortcuts(self) -> list[Callable[[pl.Series], pl.Series]]:
-        """Each gives what `Reading.read` would for the cells of one shape, and null for the others."""
+    def _shortcuts(self) -> list[Shortcut]:
         if self._reading.type == "date":
             return [self._timestamps]
-        return [] if self._reading.unit == "%" else [self._plain, self._decorated]
+        decorated: list[Shortcut] = [self._decorated] * 2  # negative amounts are often written another way
+        return decorated if self._reading.unit == "%" else [self._plain, *decorated]
 
     def _timestamps(self, cells: pl.Series) -> pl.Series:
         """Cells with a time of day, which are all distinct though their dates are few."""
@@ -72,21 +81,26 @@ class Values:
         return cells.cast(pl.Float64, strict=False)
 
     def _decorated(self, cells: pl.Series) -> pl.Series:
-        """Cells that only add thousands marks and a sign or unit that changes nothing."""
-        prefix, suffix = self._affixes(cells)
+        """Cells with thousands marks, and with the same sign, currency or unit round them as the first."""
+        if not (shape := self._shape(cells)):
+            return pl.Series(dtype=pl.Float64).clear(len(cells))
+        prefix, suffix, factor = shape
         decimal, group = (".", ",") if self._reading.decimal == "." else (",", ".")
         digits = pl.first().str.strip_prefix(prefix).str.strip_suffix(suffix)
-        number = digits.str.replace_many([group, " ", "'", decimal], ["", "", "", "."])
-        valid = digits.str.contains(f"^-?{DIGITS[self._reading.decimal]}$")
+        number = pl.format(factor, digits.str.replace_many([group, " ", "'", decimal], ["", "", "", "."]))
+        valid = pl.first().str.contains(
+            f"^{pl.escape_regex(prefix)}-?{DIGITS[self._reading.decimal]}{pl.escape_regex(suffix)}$"
+        )
         return cells.to_frame().select(pl.when(valid).then(number).cast(pl.Float64, strict=False)).to_series()
 
-    def _affixes(self, cells: pl.Series) -> tuple[str, str]:
-        for text in cells.head(10):
+    def _shape(self, cells: pl.Series) -> tuple[str, str, str] | None:
+        """A prefix, a suffix and their format in _FACTORS."""
+        for text in cells.head(100):
             if parts := _AFFIXES.fullmatch(text):
                 with suppress(ValueError):
-                    if self._read(f"{parts[1]}1000{parts[2]}") == 1000:
-                        return parts[1], parts[2]
-        return "", ""
+                    if isinstance(value := self._read(f"{parts[1]}1000{parts[2]}"), float) and value in _FACTORS:
+                        return parts[1], parts[2], _FACTORS[value]
+        return None
 
     def _one_by_one(self, cells: pl.Series) -> tuple[Floats, NDArray[np.bool_]]:
         """Each cell's value, and whether it is a stray."""

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,24 +10,17 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-import chardet
-import clevercsv
 import polars as pl
 
-from pricefit.errors import InvalidError, quoted
-from pricefit.schemas.common import Note
+from pricefit.errors import quoted
+from pricefit.tables.delimiters import find_delimiter
+from pricefit.tables.encodings import as_utf8, not_encoded_as
 from pricefit.tables.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, Upload, spell, unreadable
 from pricefit.tables.threads import in_order
 
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "gb18030", "big5", "cp949"),
-)
-_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
-_SEP_LINE = re.compile(r'"?sep=(.)"?\n')
-_LONE_PRICE = re.compile(r"[$€£]?\d[\d.]*(,\d{1,3})*")
 _LONE_RETURN = re.compile(b"\r[^\n]").search
 _UNQUOTED_ASCII = b"\t\r\n" + bytes(range(32, 127)).replace(b'"', b"")
+_AS_THEY_ARE = {str, int, type(None)}  # the csv module spells these as `spell` does
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
 _MOST_LINES_IN_A_CELL = 1000
@@ -38,7 +30,7 @@ csv.field_size_limit(2**30)
 
 def open_text(upload: Upload) -> Grid:
     path, notes = as_utf8(upload)
-    text = DelimitedText(path, _delimiter(path, upload))
+    text = DelimitedText(path, find_delimiter(path, upload.options.delimiter))
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
     return Grid(text.head(), text.frames, usual_decimal="," if text.delimiter == ";" else ".", notes=notes)
 
@@ -46,62 +38,10 @@ def open_text(upload: Upload) -> Grid:
 def save_rows(rows: Iterable[Iterable[object]], path: Path) -> "DelimitedText":
     """Typed rows as delimited text, which lets every format share one fast reader."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows(map(spell, row) for row in rows)
+        csv.writer(file).writerows(
+            [cell if type(cell) in _AS_THEY_ARE else spell(cell) for cell in row] for row in rows
+        )
     return DelimitedText(path, ",")
-
-
-def as_utf8(upload: Upload) -> tuple[Path, list[Note]]:
-    """The upload as UTF-8 with line feeds: itself, if it already is."""
-    with upload.path.open("rb") as file:
-        sample = file.read(16 * 2**20)
-    given = upload.options.encoding
-    encoding = given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
-    if not encoding:
-        raise unreadable("The file is not a table. Send delimited text, a workbook, Parquet or JSON.")
-    if encoding in ("ascii", "utf-8") and sample.count(b"\r", 0, 2**20) <= sample.count(b"\n", 0, 2**20 + 1):
-        return upload.path, []
-    path = upload.scratch / "utf-8"
-    try:
-        with upload.path.open(encoding=encoding) as source, path.open("w", encoding="utf-8") as target:
-            shutil.copyfileobj(source, target)
-    except (LookupError, ValueError) as error:
-        raise _not_encoded_as(encoding, error) from error
-    if given or encoding.lower().startswith(("utf", "ascii")):
-        return path, []
-    return path, [Note(code="encoding", message=f"Read as {encoding}. If letters look wrong, set encoding.")]
-
-
-def _not_encoded_as(encoding: str, error: Exception) -> InvalidError:
-    place = ""
-    if isinstance(error, UnicodeDecodeError):
-        near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
-        place = f", near {quoted(near)}"
-    return unreadable(f"The file cannot be read as {quoted(encoding)}{place}. Set encoding, such as to cp1252.")
-
-
-def _delimiter(path: Path, upload: Upload) -> str:
-    if given := upload.options.delimiter:
-        delimiter = _NAMED_DELIMITERS.get(given, given)
-        if len(delimiter.encode(errors="replace")) != 1 or delimiter in '"\r\n':
-            raise InvalidError(f"delimiter must be one ASCII character, tab or space, not {quoted(given)}.")
-        return delimiter
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        start = file.read(2**17).replace("\0", "")
-    if declared := _SEP_LINE.match(start):
-        return declared[1]
-    lines = [line for line in start.split("\n") if line.strip()][:60] or [""]
-    candidates = _possible_delimiters(lines)
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)
-    return dialect.delimiter if dialect and dialect.delimiter in candidates else candidates[0]
-
-
-def _possible_delimiters(lines: list[str]) -> list[str]:
-    """Prices are full of commas and spaces, which a sniffer must not be offered where they cannot delimit."""
-    if on_every_line := [mark for mark in "\t;" if all(mark in line for line in lines)]:
-        return on_every_line
-    comma = "," in lines[0] or not all(map(_LONE_PRICE.fullmatch, lines[1:]))
-    space = " " in lines[0].strip() and " " in lines[len(lines) // 2].strip()
-    return [*"," * comma, *"\t;|", *" " * space]
 
 
 @dataclass(frozen=True)
@@ -174,7 +114,7 @@ class DelimitedText:
         try:
             lines = io.StringIO(block.decode(), newline="")
         except UnicodeDecodeError as error:
-            raise _not_encoded_as("utf-8", error) from error
+            raise not_encoded_as("utf-8", error) from error
         rows = []
         for number, row in enumerate(self._rows(lines), first_row):
             self._check_quotes(row, width, number)

@@ -40,10 +40,11 @@ def annotate(
     """
     with TemporaryDirectory(dir=source.parent) as scratch, out.open("wb") as file:
         original = TableFile.open(Upload(source, Path(scratch), options, settings))
-        notes = original.store(Path(scratch), like).notes
+        body = original.store(Path(scratch), like)
+        body.refuse_long_rows()  # a sale must not vanish from a priced file
         stored, done = Part(Path(scratch)), 0
         wanted = {key: column for key, column in stored.columns.items() if key in like}
-        for written in _as_written(original, stored):
+        for written in _as_written(body, stored, original.grid.typed):
             added = add({key: _as_meant(stored, column, done, written) for key, column in wanted.items()})
             if not done:
                 names = [column.summary.name for column in stored.columns.values()]
@@ -52,17 +53,15 @@ def annotate(
                 _write(pl.DataFrame([header], orient="row"), file)
             _write(written.hstack(added), file)
             done += written.height
-    return notes
+    return stored.manifest.notes
 
 
-def _as_written(original: TableFile, stored: Part) -> Iterator[pl.DataFrame]:
+def _as_written(body: Body, stored: Part, typed: bool) -> Iterator[pl.DataFrame]:
     """Batches of the table's rows as the file has them. Columns are named by their slots."""
     cells = pl.col([str(column.slot) for column in stored.columns.values()])
-    if original.grid.typed:
+    if typed:
         cells = cells.str.replace(PADDED, "${1}")
-    body = Body(original.grid, original.layout)
-    for frame in body.frames({}, stored.rows):
-        body.refuse_long_rows()  # a sale must not vanish from a priced file
+    for frame in body.as_written():
         yield from frame.select(cells).iter_slices(max(1, _BATCH_CELLS // frame.width))
 
 
@@ -70,10 +69,8 @@ def _as_meant(stored: Part, column: StoredColumn, start: int, written: pl.DataFr
     """The column's cells in the batch that begins at that row."""
     cells = stored.show(column, stored.read([column.slot], start, start + written.height)[0])
     if column.summary.missing:
-        return [
-            text if cell is None else cell
-            for cell, text in zip(cells, written[str(column.slot)].to_list(), strict=True)
-        ]
+        texts = written[str(column.slot)].to_list()
+        return [text if cell is None else cell for cell, text in zip(cells, texts, strict=True)]
     return cells
 
 

@@ -84,7 +84,7 @@ def spell(value: object) -> str:
     """A typed cell as text that means the same in every locale: 1.234 is padded to "1.2340"."""
     if isinstance(value, float):
         text = number_text(value)
-        return text + "0" if _NEEDS_PADDING(text) else text
+        return text + "0" if text[-4:-3] == "." and _NEEDS_PADDING(text) else text
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return "" if value is None else str(value)

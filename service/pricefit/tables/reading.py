@@ -40,7 +40,8 @@ def read_table(
     Raises InvalidError or TooLargeError.
     """
     with TemporaryDirectory(dir=source.parent) as scratch:
-        return TableFile.open(Upload(source, Path(scratch), options, settings)).store(folder, like or {})
+        TableFile.open(Upload(source, Path(scratch), options, settings)).store(folder, like or {})
+    return Table(folder)
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,14 @@ class TableFile:
         grid = open_grid(upload)
         return cls(upload, grid, find_layout(grid, upload))
 
-    def store(self, folder: Path, like: Mapping[str, Reading]) -> Table:
-        table = self._store(folder, like, sys.maxsize)
-        if not self.grid.names and ends_in_sums(table):
+    def store(self, folder: Path, like: Mapping[str, Reading]) -> Body:
+        """Returns the body, which knows the rows that were stored."""
+        body = self._store(folder, like, sys.maxsize)
+        if not self.grid.names and ends_in_sums(table := Table(folder)):
             return self._store(folder, like, table.rows - 1)
-        return table
+        return body
 
-    def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Table:
+    def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Body:
         briefs = self._briefs(like)
         plain, body = self._plain_types(briefs), Body(self.grid, self.layout)
         with (folder / CELLS).open("w+b") as cells, (self.upload.scratch / "spill").open("w+b") as spill:
@@ -72,9 +74,8 @@ class TableFile:
             if not draft.rows:
                 raise no_rows()
             finisher, guesses = Finisher(draft, folder), self._guesses(draft, briefs, plain)
-            finished = list(
-                in_order(lambda slot: finisher.column(slot, briefs[slot].name, guesses[slot]), range(len(briefs)))
-            )
+            names = self.layout.names
+            finished = [*in_order(lambda slot: finisher.column(slot, names[slot], guesses[slot]), range(len(names)))]
         columns = [column for column, _ in finished]
         notes = [*self.grid.notes, *self.layout.notes, *body.notes, *(note for _, own in finished for note in own)]
         # A delimiter at the end of each line makes a column with no name and no cells.
@@ -82,7 +83,7 @@ class TableFile:
         groups = [stop - start for start, stop in pairwise(draft.cells.starts)]
         manifest = Manifest(slots=len(columns), groups=groups, columns=kept, notes=notes)
         (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
-        return Table(folder)
+        return body
 
     def _briefs(self, like: Mapping[str, Reading]) -> list[Brief]:
         names, header = self.layout.names, self.layout.header

@@ -7,7 +7,8 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from pricefit.errors import quoted
-from pricefit.tables.delimited import as_utf8, save_rows
+from pricefit.tables.delimited import save_rows
+from pricefit.tables.encodings import as_utf8
 from pricefit.tables.grid import Grid, Upload, unreadable
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode

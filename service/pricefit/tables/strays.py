@@ -19,8 +19,8 @@ class Misfits:
     count: int = 0
     first: list[tuple[int, str]] = field(default_factory=list)
 
-    def add(self, row: int, text: str, count: int = 1) -> None:
-        self.count += count
+    def add(self, row: int, text: str) -> None:
+        self.count += 1
         if len(self.first) < _SHOWN:
             self.first.append((row, text))
 

@@ -1,0 +1,44 @@
+"""A text file's bytes → UTF-8."""
+
+import shutil
+from pathlib import Path
+
+import chardet
+
+from pricefit.errors import InvalidError, quoted
+from pricefit.schemas.common import Note
+from pricefit.tables.grid import Upload, unreadable
+
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1254", "cp932", "gb18030", "big5", "cp949"),
+)
+
+
+def as_utf8(upload: Upload) -> tuple[Path, list[Note]]:
+    """The upload as UTF-8 with line feeds: itself, if it already is."""
+    with upload.path.open("rb") as file:
+        sample = file.read(16 * 2**20)
+    given = upload.options.encoding
+    encoding = given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
+    if not encoding:
+        raise unreadable("The file is not a table. Send delimited text, a workbook, Parquet or JSON.")
+    if encoding in ("ascii", "utf-8") and sample.count(b"\r", 0, 2**20) <= sample.count(b"\n", 0, 2**20 + 1):
+        return upload.path, []
+    path = upload.scratch / "utf-8"
+    try:
+        with upload.path.open(encoding=encoding) as source, path.open("w", encoding="utf-8") as target:
+            shutil.copyfileobj(source, target)
+    except (LookupError, ValueError) as error:
+        raise not_encoded_as(encoding, error) from error
+    if given or encoding.lower().startswith(("utf", "ascii")):
+        return path, []
+    return path, [Note(code="encoding", message=f"Read as {encoding}. If letters look wrong, set encoding.")]
+
+
+def not_encoded_as(encoding: str, error: Exception) -> InvalidError:
+    place = ""
+    if isinstance(error, UnicodeDecodeError):
+        near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
+        place = f", near {quoted(near)}"
+    return unreadable(f"The file cannot be read as {quoted(encoding)}{place}. Set encoding, such as to cp1252.")
