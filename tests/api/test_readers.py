@@ -71,3 +71,11 @@ def test_a_stuck_reader_does_not_outlast_the_drain(tmp_path):
         service.process.terminate()
         assert service.process.wait(30) == 0
         until(lambda: not service.survivors())
+
+
+def test_a_reader_that_has_grown_is_replaced_between_files(tmp_path):
+    with Service(tmp_path, max_reading_bytes=1) as service:  # which does not cap delimited text
+        [first] = until(service.readers)
+        assert service.upload(TABLE)["rows"] == 300
+        [second] = service.readers()
+        assert second != first

@@ -30,8 +30,8 @@ TRIES = 3
 WATCH_SECONDS = 0.02
 DISK_GROWTH = 8
 """A cell of one byte is stored in eight."""
-LEFT_OVER = 0.25
-"""A reader that keeps more than this share of its cap is replaced, since that would count against the next file."""
+LEFT_OVER = 0.1
+"""A reader that has grown by this share of its cap is replaced, since that would count against the next file."""
 
 _SPAWN = multiprocessing.get_context("spawn")
 
@@ -44,6 +44,8 @@ class _Reader:
     """One process, used by one thread at a time."""
 
     def __init__(self) -> None:
+        self.bare_memory = 0
+        """What it held after its first errand, which reads no table."""
         self._pipe, theirs = _SPAWN.Pipe()
         self.process = _SPAWN.Process(target=errands.serve, args=[theirs], daemon=True)
         with theirs:
@@ -62,6 +64,7 @@ class _Reader:
             if isinstance(fault, EOFError | ConnectionError):
                 raise _DeadError from None
             raise
+        self.bare_memory = self.bare_memory or self.memory()
         if isinstance(outcome, Exception):
             raise outcome
         return cast(Result, outcome)
@@ -120,7 +123,7 @@ class Readers:
         try:
             yield reader
         finally:
-            if reader.memory() > LEFT_OVER * self._settings.max_reading_bytes:
+            if reader.memory() - reader.bare_memory > LEFT_OVER * self._settings.max_reading_bytes:
                 reader.end()
             with self._lock:
                 self._busy.remove(reader)
