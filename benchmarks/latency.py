@@ -5,7 +5,7 @@ network on 100,000 × 50, and a 1,000,000 × 50 CSV is sent again as soon as it 
 figure is the median over the rounds.
 
 With every core busy, a request may wait for the kernel's next tick whatever the priorities. The line of busy loops,
-which are no part of the service, shows that floor. The second pass gives the API process and `wrk` a core of their own,
+which are no part of the service, is the control. The second pass gives the API process and `wrk` a core of their own,
 as a machine with one to spare would, so that only the service's own delays are left.
 """
 
