@@ -49,11 +49,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+BENCHMARKS := predict restart latency upload training files features interfaces scale
+
 bench: install
-	$(BIN)/python -m benchmarks.predict
-	$(BIN)/python -m benchmarks.upload
-	$(BIN)/python -m benchmarks.training
-	$(BIN)/python -m benchmarks.scale
+	$(foreach name,$(BENCHMARKS),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(if $(TABLES),$(BIN)/python -m benchmarks.accuracy $(TABLES))
 
 lock: install
 	$(COMPILE) --extra postgres --group dev -o requirements/dev.txt

@@ -31,6 +31,8 @@ class Lanes:
         """Reading, pricing or scoring a whole table."""
         self.listings = Lane(2)
         """A table's rows, or a job's history."""
+        self.loads = Lane(2)
+        """Loading a version, which waits as long as the catalogue does."""
         self._large_bodies, self._no_wait = CapacityLimiter(1), nullcontext()
         self._batches, self._large_batches = Lane(4), Lane(1)
 

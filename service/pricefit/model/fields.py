@@ -43,8 +43,14 @@ class Rows:
 
     def pieces(self, size: int) -> Iterator["Rows"]:
         """Consecutive rows, at most `size` at a time."""
-        for start in range(0, len(self), size):
-            yield self if len(self) <= size else self.take(np.arange(start, min(start + size, len(self))))
+        if len(self) <= size:
+            yield self
+            return
+        strangers: list[Strangers] = [{} for _ in range(0, len(self), size)]
+        for (row, j), label in self.strangers.items():
+            strangers[row // size][row % size, j] = label
+        for start, own in zip(range(0, len(self), size), strangers, strict=True):
+            yield Rows(self.numbers[start : start + size].copy("K"), self.codes[start : start + size], own)
 
     def repeated(self, count: int) -> "Rows":
         """Copies of one row that has no unseen level."""
