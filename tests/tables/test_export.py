@@ -1,5 +1,6 @@
 import csv
 
+import polars as pl
 import pytest
 
 from pricefit.errors import InvalidError
@@ -11,14 +12,14 @@ from pricefit.tables.export import annotate
 SQFT = Reading(type="number", unit="sqft")
 
 
-def doubled(rows):
+def doubled(columns):
     def double(cell):
         try:
-            return (value := SQFT.read(cell)) and 2 * value
+            return (value := SQFT.read(cell)) and str(2 * value)
         except ValueError:
             return f"={cell}?"
 
-    return {"predicted": [double(row["sqft"]) for row in rows]}
+    return pl.DataFrame({"predicted": map(double, columns["sqft"])})
 
 
 @pytest.fixture
@@ -64,3 +65,13 @@ def test_a_row_that_cannot_be_split_is_not_left_out_in_silence(priced):
 def test_rows_and_prices_stay_in_step_across_batches(priced):
     rows = priced("area,sqft\n" + "".join(f"Elm,{n}\n" + "\n" * (n % 50 == 0) for n in range(1, 600)))
     assert rows[1:] == [["Elm", str(n), f"{2 * n}.0"] for n in range(1, 600)]
+
+
+def test_a_row_that_was_set_aside_shifts_no_price(priced):
+    rows = priced("a,b,c,area,sqft\n" + "".join(f"1,2,3,{'Total' if n == 5 else 'Elm'},{n}\n" for n in range(1, 9)))
+    assert [row[-2:] for row in rows[1:]] == [[str(n), f"{2 * n}.0"] for n in (1, 2, 3, 4, 6, 7, 8)]
+
+
+def test_an_unlabelled_total_is_not_priced(priced):
+    rows = priced("area,rooms,sqft\nElm,1,10\nOak,2,20\nAsh,4,40\nFir,1,70\n,8,140\n\n")
+    assert [row[-1] for row in rows[1:]] == ["20.0", "40.0", "80.0", "140.0"]

@@ -23,8 +23,10 @@ from pricefit.tables.grid import Grid, PlainTypes, Upload
 from pricefit.tables.guessing import Guess, guess_column
 from pricefit.tables.layout import Layout, find_layout, no_rows
 from pricefit.tables.numerals import Mark
+from pricefit.tables.spill import Spill
 from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest
 from pricefit.tables.table import Table
+from pricefit.tables.threads import in_order
 
 _SAMPLE_CELLS = 30_000  # shared among the columns that need a sample
 
@@ -38,7 +40,8 @@ def read_table(
     Raises InvalidError or TooLargeError.
     """
     with TemporaryDirectory(dir=source.parent) as scratch:
-        return TableFile.open(Upload(source, Path(scratch), options, settings)).store(folder, like or {})
+        TableFile.open(Upload(source, Path(scratch), options, settings)).store(folder, like or {})
+    return Table(folder)
 
 
 @dataclass(frozen=True)
@@ -54,30 +57,33 @@ class TableFile:
         grid = open_grid(upload)
         return cls(upload, grid, find_layout(grid, upload))
 
-    def store(self, folder: Path, like: Mapping[str, Reading]) -> Table:
-        table = self._store(folder, like, sys.maxsize)
-        if not self.grid.names and ends_in_sums(table):
+    def store(self, folder: Path, like: Mapping[str, Reading]) -> Body:
+        """Returns the body, which knows the rows that were stored."""
+        body = self._store(folder, like, sys.maxsize)
+        if not self.grid.names and ends_in_sums(table := Table(folder)):
             return self._store(folder, like, table.rows - 1)
-        return table
+        return body
 
-    def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Table:
+    def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Body:
         briefs = self._briefs(like)
         plain, body = self._plain_types(briefs), Body(self.grid, self.layout)
-        with (folder / CELLS).open("w+b") as file:
-            draft = Draft(CellFile(file, len(briefs)), self.upload.scratch, plain)
-            draft.fill(body.frames(plain, limit))
+        with (folder / CELLS).open("w+b") as cells, (self.upload.scratch / "spill").open("w+b") as spill:
+            draft = Draft(CellFile(cells, len(briefs)), Spill(spill), plain)
+            for frame in body.frames(plain, limit):
+                draft.append(frame)
             if not draft.rows:
                 raise no_rows()
-            notes = [*self.grid.notes, *self.layout.notes, *body.notes]
-            finisher = Finisher(draft, folder, notes)
-            guesses = self._guesses(draft, briefs, plain)
-            columns = [finisher.column(slot, briefs[slot].name, guess) for slot, guess in enumerate(guesses)]
+            finisher, guesses = Finisher(draft, folder), self._guesses(draft, briefs, plain)
+            names = self.layout.names
+            finished = [*in_order(lambda slot: finisher.column(slot, names[slot], guesses[slot]), range(len(names)))]
+        columns = [column for column, _ in finished]
+        notes = [*self.grid.notes, *self.layout.notes, *body.notes, *(note for _, own in finished for note in own)]
         # A delimiter at the end of each line makes a column with no name and no cells.
         kept = [each for each in columns if self.layout.header[each.slot] or draft.has_cells(each.slot)]
         groups = [stop - start for start, stop in pairwise(draft.cells.starts)]
         manifest = Manifest(slots=len(columns), groups=groups, columns=kept, notes=notes)
         (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
-        return Table(folder)
+        return body
 
     def _briefs(self, like: Mapping[str, Reading]) -> list[Brief]:
         names, header = self.layout.names, self.layout.header
