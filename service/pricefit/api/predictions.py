@@ -33,7 +33,9 @@ IsPublic = Annotated[bool, Depends(_is_public)]
 
 async def permitted(service: Service, model: str, number: int | None, rows: int, is_public: bool) -> Loaded:
     """The version, if the caller may price that many rows with it."""
-    loaded = service.registry.loaded(model, number) or await service.lanes.loads.run(service.registry.load, model, number)
+    loaded = service.registry.loaded(model, number) or await service.lanes.loads.run(
+        service.registry.load, model, number
+    )
     if is_public and (rows > PUBLIC_ROWS or not loaded.stored.is_live):
         raise ForbiddenError(f"The predict key may price up to {PUBLIC_ROWS:,} rows a call, with live versions.")
     return loaded

@@ -39,10 +39,10 @@ class Curves:
     TAME = 0.3
 
     def trends(self, numbers: Floats) -> Floats:
-        u = np.arcsinh(numbers / self.scale) * self.gain + self.offset
+        u: Floats = np.arcsinh(numbers / self.scale) * self.gain + self.offset
         inside = np.minimum(np.maximum(u, self.low), self.high)
-        trends: Floats = inside + np.arcsinh((u - inside) / self.TAME) * self.TAME
-        return trends
+        beyond = u - inside
+        return inside + np.arcsinh(beyond / self.TAME) * self.TAME if np.count_nonzero(beyond) else u
 
     def columns(self, numbers: Floats) -> Floats:
         """(n, numbers + ramps)"""
@@ -127,7 +127,9 @@ class Kernel:
 
 def lifted(points: Floats) -> Floats:
     """[p, |p|², 1] for each point p."""
-    return np.concatenate([points, np.square(points).sum(1, keepdims=True), np.ones((len(points), 1))], axis=1)
+    longer = np.empty((len(points), points.shape[1] + 2))
+    longer[:, :-2], longer[:, -2], longer[:, -1] = points, np.vecdot(points, points), 1
+    return longer
 
 
 def anchored(centres: Floats) -> Floats:
@@ -170,7 +172,7 @@ class LearnedDesign(Design):
         for kernel, of_slot in zip(self.kernels, self._slot_projections, strict=True):
             points = curves @ kernel.projection[: self.curve_width]
             if of_slot is not None:
-                points += of_slot[self.slots(rows)].sum(axis=1)
+                points += of_slot.take(self.slots(rows), axis=0).sum(axis=1)
             kernel.likeness(points, out[:, start : (start := start + len(kernel.centres))])
         return out
 

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from pricefit.model.fields import Integers
-from pricefit.training.problem import Examples, padded
+from pricefit.training.examples import Examples, padded
 from pricefit.training.slotted import Sparse
 
 STRIDES, SHIFTS = 1021, 1024

@@ -10,11 +10,12 @@ from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.schemas.jobs import Point
 from pricefit.training.batches import on_device, whole
-from pricefit.training.examples import rows_of
+from pricefit.training.examples import padded, rows_of
 from pricefit.training.loop import Loop, compiled
-from pricefit.training.problem import Problem, padded
+from pricefit.training.problem import Problem
 from pricefit.training.run import lengthened, loop_for
 from pricefit.training.runtime import devices_of
+from pricefit.training.stand_ins import stand_ins
 from pricefit.training.task import Fit, Task
 
 
@@ -105,7 +106,7 @@ class _Objective:
         self.problem = problem
         self.scaling = problem.standard if problem.options.l1 else problem.whitened
         if problem.is_least_squares:
-            examples = problem.stand_ins(problem.summary, self.scaling)
+            examples = stand_ins(problem, problem.summary, self.scaling)
         else:
             examples = rows_of(problem, problem.parts, self.scaling)
         self._batch = whole(on_device(examples))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -13,23 +12,8 @@ from pricefit.training.encoded import Encoded
 from pricefit.training.factor import Factor, factorise
 from pricefit.training.prior import Prior
 from pricefit.training.scaling import Scaling, column_sizes, raw, whitened, z_scores
-from pricefit.training.slotted import Axes, Sparse
 from pricefit.training.split import Parts
 from pricefit.training.summary import Summary
-
-WIDE = 256
-"""Beyond this many columns, a lookup is quicker than a product with the identity."""
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Scaled rows, padded with zeros to one of a few shapes so that jobs can share compiled code."""
-
-    x: Floats
-    y: Floats
-    count: int
-    slots: Sparse = ()
-    """If there are any, `x` is the dense columns alone."""
 
 
 @dataclass(frozen=True)
@@ -152,48 +136,9 @@ class Problem:
     def summary_of(self, parts: Parts) -> Summary:
         return self.summary if parts == self.parts else self._summarised(parts)
 
-    def stand_ins(self, summary: Summary, scaling: Scaling) -> Examples:
-        """A small table with the same squared loss as the one summarised.
-
-        The rows of a root of its covariance are spread by the reflection that swaps e₁ with (1, …, 1)/√count. That
-        matrix's other columns are orthonormal and sum to zero, so the rows keep the covariance and have a mean of 0.
-        """
-        width = self.encoded.design.width
-        if width > WIDE and scaling.basis.ndim == 2 and summary is self.penalised:
-            return self._round_bowl()
-        count = padded(width) + 2
-        examples = self.blank(count, count, padded(width))
-        x, y = examples.x[1:], examples.y[1:, 0]
-        x[: len(summary.root), :width] = scaling.stretched(summary.root[:, :-1])
-        y[: len(summary.root)] = summary.root[:, -1] / scaling.unit
-        means = np.pad(scaling.inputs(summary.mean[None, :-1])[0], (0, x.shape[1] - width))
-        for rows, mean in ((examples.x, means), (examples.y, scaling.targets(summary.mean[-1:]))):
-            sums = rows.sum(axis=0)
-            rows *= np.sqrt(count)
-            rows[0] = mean + sums
-            rows[1:] += mean - sums / (np.sqrt(count) - 1)
-        return examples
-
     def labels(self, target: Floats) -> Floats:
         """(n, outputs): the target itself, or one-hot rows for more than two classes."""
         return target[:, None] if self.outputs == 1 else np.eye(self.outputs)[target.astype(int)]
-
-    def blank(self, length: int, count: int, width: int) -> Examples:
-        dtype = np.dtype(np.float32 if self.is_network else np.float64)
-        return Examples(_aligned_zeros(length, width, dtype), _aligned_zeros(length, self.outputs, dtype), count)
-
-    def _round_bowl(self) -> Examples:
-        """Stand-ins for the whitened, penalised table, whose covariance is the identity.
-
-        There is a pair of opposite rows on each axis, and a pair at 0 for what the columns leave unexplained.
-        """
-        width, rank = padded(self.encoded.design.width), len(self.factor.kept)
-        axes, length = np.arange(width + 1), np.sqrt(width + 1)
-        y = np.pad(np.append(self.factor.projection, self.factor.unexplained), (0, width - rank))
-        examples = self.blank(2 * len(axes), 2 * len(axes), 1)
-        examples.y[:, 0] = np.concatenate([y, -y]) * length / self.whitened.unit
-        places = np.where(axes < rank, [axes, -1 - axes], width)
-        return replace(examples, slots=Axes(places.reshape(-1, 1), np.array(length)))
 
     def _summarised(self, parts: Parts) -> Summary:
         summary = self.encoded.summary(parts)
@@ -208,17 +153,3 @@ class Problem:
 def may_whiten(options: JobOptions) -> bool:
     """Whitening mixes the columns, which suits only smooth, full-batch runs."""
     return options.scaling == "auto" and not (options.l1 or options.batch_size or options.kind == "mlp")
-
-
-def padded(size: int) -> int:
-    """The next multiple of 16, or of a sixteenth of the next power of two if that is more."""
-    step = max(16, 1 << (size - 1).bit_length() >> 4)
-    return -(-size // step) * step
-
-
-def _aligned_zeros(length: int, width: int, dtype: np.dtype[Any]) -> Floats:
-    """TensorFlow can use an array in place only if it starts at a multiple of 64 bytes."""
-    memory = np.zeros(length * width * dtype.itemsize + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    zeros: Floats = memory[start : start - 64].view(dtype).reshape(length, width)
-    return zeros

@@ -9,13 +9,14 @@ import tensorflow as tf
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.training.batches import Data, in_order, on_device
-from pricefit.training.examples import longest_row, rows_of
+from pricefit.training.examples import longest_row, padded, rows_of
 from pricefit.training.loop import Knobs, Loop, State, Stretch, cross_entropy, squared_error
 from pricefit.training.optimizers import OPTIMIZERS
-from pricefit.training.problem import Problem, padded
+from pricefit.training.problem import Problem
 from pricefit.training.replicas import replicas_for
 from pricefit.training.runtime import devices_of
 from pricefit.training.split import Parts
+from pricefit.training.stand_ins import stand_ins
 
 WORK_PER_CALL = 2e9
 """A bound on a call's multiplications, which keeps it to a fraction of a second."""
@@ -47,7 +48,7 @@ class Run:
         if problem.is_reduced:
             # Whitening mixes the columns, so their penalties are no longer one to a weight: they go in as rows.
             summary = problem.penalised if scaling.basis.ndim == 2 else problem.summary
-            examples = problem.stand_ins(summary, scaling)
+            examples = stand_ins(problem, summary, scaling)
         else:
             examples = rows_of(problem, problem.parts, scaling, places)
         self.longest_row = longest_row(examples) if options.batch_size else 0
@@ -137,7 +138,7 @@ class Run:
         """A line's loss is measured on the summary, even if it steps on mini-batches."""
         problem = self.problem
         if problem.is_least_squares:
-            return on_device(problem.stand_ins(problem.summary_of(parts), problem.scaling))
+            return on_device(stand_ins(problem, problem.summary_of(parts), problem.scaling))
         return self._data if parts == problem.parts else on_device(rows_of(problem, parts, problem.scaling))
 
 

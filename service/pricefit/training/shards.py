@@ -21,7 +21,8 @@ SHARDS_A_THREAD, PARTS_A_TRAINER = 32, 4
 
 def shards_of(rows: int) -> list[range]:
     """They depend on the table alone, so that sums come out the same on any number of cores and trainers."""
-    count = max(min(USUAL_SHARDS, rows // SMALLEST_SHARD or 1), rows // LARGEST_SHARD)
+    count = max(min(USUAL_SHARDS, rows // SMALLEST_SHARD), rows // LARGEST_SHARD)
+    count = count // 2 * 2 or 1  # an odd one out would leave all cores but one idle
     return [range(rows * i // count, rows * (i + 1) // count) for i in range(count)]
 
 

@@ -11,6 +11,7 @@ from pricefit.model.forward import Layer
 from pricefit.tables.cells import name_key
 from pricefit.training.problem import Problem
 from pricefit.training.run import Run
+from pricefit.training.stand_ins import stand_ins
 
 NOISE_ALLOWED = 0.01
 """The share by which the noise of mini-batches may raise the final loss, at the default rate."""
@@ -46,7 +47,7 @@ def _curvature(run: Run) -> float:
     of_loss = 0.5 if problem.classes and not problem.ridge.any() else 2
     if problem.scaling.basis.ndim == 2:  # whitened inputs have a variance of 1 in every direction
         return of_loss
-    x = problem.stand_ins(problem.penalised, problem.scaling).x.astype(float)
+    x = stand_ins(problem, problem.penalised, problem.scaling).x.astype(float)
     x = np.hstack([x, np.full((len(x), 1), float(problem.options.intercept))]) / math.sqrt(len(x))
     direction, largest = np.random.default_rng(0).normal(size=x.shape[1]), 1.0
     for _ in range(30):  # the power method
