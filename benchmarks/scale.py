@@ -1,11 +1,11 @@
-"""How `auto`'s time and memory grow with a table's rows, and on tables of awkward shapes."""
+"""How a job's time and memory grow with a table's rows, and `auto`'s on tables of awkward shapes."""
 
 import time
 from functools import partial
 
 import numpy as np
 import polars as pl
-from benchmarks.harness import mixed_table, service
+from benchmarks.harness import mixed_table, numbers_table, service
 
 from pricefit.cli.example import example_csv
 
@@ -25,7 +25,8 @@ def text_table(path, rows, words=60, vocabulary=20_000):
     return path
 
 
-CASES = [
+LINES = [("A line on 20 numbers", rows, partial(numbers_table, width=20)) for rows in (100_000, 1_000_000, 10_000_000)]
+AUTO = [
     *(("The example table", rows, example) for rows in (100, 1_000, 10_000, 100_000, 1_000_000)),
     ("300 numbers", 20_000, partial(mixed_table, width=300, levels=[])),
     ("300 categories of 8 levels", 20_000, partial(mixed_table, width=3, levels=[8] * 300)),
@@ -34,19 +35,20 @@ CASES = [
 ]
 
 
-def memory(running):
-    return sum(child.memory_info().rss for child in running.children())
+def measure(name, rows, make, kind):
+    """On a new service, so that the memory is this table's alone."""
+    with service(max_trainer_growth_bytes=2**40) as (running, folder):
+        dataset, [trainer] = running.upload(make(folder / "table.csv", rows)), running.trainers()
+        peak = idle = trainer.memory_info().rss
+        started, job = time.perf_counter(), running.submit(dataset, kind=kind)
+        while running.job(job, wait=0.02)["status"] in ("queued", "running"):
+            peak = max(peak, trainer.memory_info().rss)
+        seconds = time.perf_counter() - started
+        assert running.job(job)["status"] == "succeeded"
+        print(f"{name}, {rows:,} rows: {seconds:.2f} s, {(peak - idle) / 1e6:,.0f} MB above idle", flush=True)
 
 
 if __name__ == "__main__":
-    for name, rows, make in CASES:
-        with service() as (running, folder):  # a new one each time, so that the memory is this table's alone
-            dataset = running.upload(make(folder / "table.csv", rows))
-            peak = idle = memory(running)
-            started, job = time.perf_counter(), running.submit(dataset)
-            while running.job(job, wait=0.05)["status"] in ("queued", "running"):
-                peak = max(peak, memory(running))
-            seconds, job = time.perf_counter() - started, running.job(job)
-            assert job["status"] == "succeeded"
-            weights, megabytes = running.version(job)["chosen"]["weights"], (peak - idle) / 1e6
-            print(f"{name}, {rows:,} rows: {seconds:.1f} s, {weights:,} weights, {megabytes:,.0f} MB above idle")
+    for kind, cases in {"linear": LINES, "auto": AUTO}.items():
+        for case in cases:
+            measure(*case, kind)
