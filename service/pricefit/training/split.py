@@ -28,7 +28,7 @@ class Split:
 
     @cached_property
     def sizes(self) -> Integers:
-        return np.bincount(self.parts)
+        return np.array([np.count_nonzero(self.parts == part) for part in range(self.parts.max() + 1)])
 
     @property
     def everything(self) -> Parts:
@@ -100,9 +100,10 @@ def distinct_count(fingerprints: Fingerprints) -> int:
 def scramble(fingerprints: Fingerprints, seed: int) -> Fingerprints:
     """A random lot for each row, the same for identical rows (the SplitMix64 finaliser)."""
     lots = fingerprints + np.uint64(seed * 0x9E3779B97F4A7C15 % 2**64)
-    lots = (lots ^ lots >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    lots = (lots ^ lots >> 27) * np.uint64(0x94D049BB133111EB)
-    return (lots ^ lots >> 31).view(np.uint64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        lots ^= lots >> shift
+        lots *= np.uint64(factor)
+    return lots.view(np.uint64)
 
 
 def _highest(keys: Fingerprints | Floats, share: float) -> Flags:

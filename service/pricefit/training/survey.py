@@ -93,8 +93,13 @@ class Survey:
 
 def survey(table: Table, options: JobOptions, crew: Crew) -> Survey:
     draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
-    tallies = list(crew.map(partial(_Tally, draft), spans))
-    target = np.concatenate([each for tally in tallies for each in tally.targets])
+    tallies, sizes, count = [], {}, 0
+    target, fingerprints = np.empty(table.rows), np.empty(table.rows, np.uint64)
+    for span, tally in zip(spans, crew.map(partial(_Tally, draft), spans), strict=True):
+        sizes[span] = tally.hand_over(target[count:], fingerprints[count:])
+        tallies.append(tally)
+        count += sizes[span]
+    target, fingerprints = target[:count], fingerprints[:count]
     samples = [each for tally in tallies for each in tally.samples]
     sample = Batch(Rows.stacked([each.rows for each in samples]), np.concatenate([each.target for each in samples]))
     measured = {
@@ -105,8 +110,6 @@ def survey(table: Table, options: JobOptions, crew: Crew) -> Survey:
     if all(field.missing == len(target) for field in features):
         raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
     fields = Fields(features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused)
-    fingerprints = np.concatenate([each for tally in tallies for each in tally.fingerprints])
-    sizes = {span: sum(map(len, tally.targets)) for span, tally in zip(spans, tallies, strict=True)}
     return Survey(Sales(table, fields), sizes, sample, target, fingerprints, np.ones(len(target), bool), crew)
 
 
@@ -153,6 +156,14 @@ class _Tally:
             self.fingerprints.append(sales.fingerprints(batch))
             sampled = np.arange(0, len(batch.target), stride)
             self.samples.append(Batch(batch.rows.take(sampled), batch.target[sampled]))
+
+    def hand_over(self, target: Floats, fingerprints: Fingerprints) -> int:
+        """Moves its own to the start of these, so that no row's are held twice. Returns how many."""
+        count = sum(map(len, self.targets))
+        for pieces, whole in ((self.targets, target), (self.fingerprints, fingerprints)):
+            np.concatenate([whole[:0], *pieces], out=whole[:count])
+            pieces.clear()
+        return count
 
     def _count(self, rows: Rows) -> None:
         low = rows.numbers.min(axis=0)
