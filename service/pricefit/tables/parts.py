@@ -88,14 +88,15 @@ class JoinedColumn:
             return Column(name=self.name, type="id", missing=missing)
         if self.reading.type == "category":
             return Column(name=self.name, type="category", missing=missing, distinct=len(self.levels))
-        values = np.concatenate([self._values(index) for index in range(len(self._parts))])
-        present = values[~np.isnan(values)]
-        column = Column(name=self.name, type=self.reading.type, missing=len(values) - len(present))
-        if not len(present):
+        summaries = list(map(self._summary_in, range(len(self._parts))))
+        counts = [part.rows - each.missing for part, each in zip(self._parts, summaries, strict=True)]
+        column = Column(name=self.name, type=self.reading.type, missing=sum(each.missing for each in summaries))
+        if not (filled := [(count, each) for count, each in zip(counts, summaries, strict=True) if count]):
             return column
-        mean = float(present.mean()) if self.reading.type == "number" else None
-        ends = {"min": self.reading.show(present.min()), "max": self.reading.show(present.max())}
-        return column.model_copy(update={"mean": mean, **ends})
+        shares = [count / sum(counts) * each.mean for count, each in filled if each.mean is not None]
+        ends = sorted(end for _, each in filled for end in (each.min, each.max) if end is not None)  # dates sort as text
+        mean = sum(shares) if len(shares) == len(filled) else None
+        return column.model_copy(update={"mean": mean, "min": ends[0], "max": ends[-1]})
 
     @property
     def levels(self) -> list[str]:
@@ -109,6 +110,19 @@ class JoinedColumn:
         if part in recodings:
             old, new = recodings[part]
             values[:] = np.append(new, np.nan)[np.searchsorted(old, values)]  # NaN sorts last
+
+    def _summary_in(self, part: int) -> Column:
+        """Of numbers or dates. The part's cells are read only if it stored them as something else."""
+        if (stored := self.stored[part].summary).type == self.reading.type:
+            return stored
+        values = self._values(part)
+        present = values[~np.isnan(values)]
+        column = Column(name=self.name, type=self.reading.type, missing=len(values) - len(present))
+        if not len(present):
+            return column
+        mean = float(present.mean()) if self.reading.type == "number" else None
+        ends = {"min": self.reading.show(present.min()), "max": self.reading.show(present.max())}
+        return column.model_copy(update={"mean": mean, **ends})
 
     def _values(self, part: int) -> Floats:
         values = self._parts[part].whole(self.stored[part])
