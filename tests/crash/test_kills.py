@@ -48,7 +48,7 @@ def test_kills_lose_nothing_and_no_price_is_wrong(tmp_path):
                 load.check()
         ended = [service.job({"id": id}, wait=120) for id in load.jobs]
         # A job whose trainer we killed three times running looks just like one that kills its trainer.
-        blamed = {line["job"] for line in log_lines(log) if line.get("deaths") == 3}
+        blamed = {line["job"] for line in log_lines(log) if line.get("tries", 0) >= 3}
         failed = {job["id"]: job["code"] for job in ended if job["status"] != "succeeded"}
         assert failed == dict.fromkeys(blamed, "trainer_died")
         jobs = [job for job in ended if job["id"] not in blamed]

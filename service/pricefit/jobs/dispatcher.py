@@ -51,10 +51,10 @@ class Dispatcher:
             elif ticket.task and ticket.task.key in ended:
                 task, ticket.task = ticket.task, None
                 self._recover(each, task)
-                return self.wake()
+                self.wake()  # `due` is out of date
+                return
         if not all(ticket.task for ticket in self._tickets.values()):
             self._admit(due)
-        return None
 
     def _ticket(self, due: Due) -> Ticket:
         return Ticket(Demand.of(self.jobs.request(due.job)))
@@ -103,9 +103,13 @@ class Dispatcher:
             self.jobs.resubmit(due, tries=0)
         elif not isinstance(fault, KilledWorker):
             self._abandon(due, explained(fault) or _could_not_run(fault))
-        elif due.tries < MOST_TRIES:
-            if due.tries:  # else it was on its way out before it came to this job
-                log.warning("A trainer died", extra=fields(job=due.job, tries=due.tries))
+        else:
+            self._after_death(due)
+
+    def _after_death(self, due: Due) -> None:
+        if due.tries:  # else the trainer was on its way out before it came to this job
+            log.warning("A trainer died", extra=fields(job=due.job, tries=due.tries))
+        if due.tries < MOST_TRIES:
             self.jobs.resubmit(due, due.tries)
         else:
             self._abandon(due, _kept_dying(due.tries))
