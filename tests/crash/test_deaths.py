@@ -38,6 +38,20 @@ def test_a_job_that_keeps_killing_its_trainer_fails_alone(tmp_path):
         assert service.price(service.job(innocent, wait=60), HOME) == approx(HOME_PRICE)
 
 
+def test_restarts_of_the_service_do_not_count_against_a_job(tmp_path):
+    log = tmp_path / "log"
+    with log.open("a") as output, Service(tmp_path / "store", output=output, checkpoint_seconds=3600) as service:
+        job = service.submit(homes(), **ENDLESS)
+        for attempt in (1, 2):
+            until(lambda attempt=attempt: len(starts(log, job)) == attempt)
+            service.kill()
+            service.__enter__()
+        until(lambda: len(starts(log, job)) == 3)
+        service.kill_trainer()
+        until(lambda: len(starts(log, job)) == 4 or service.job(job)["status"] == "failed")
+        assert service.job(job)["status"] == "running"
+
+
 def test_a_trainer_that_is_killed_as_it_starts_is_replaced(tmp_path):
     with Service(tmp_path) as service:
         service.kill_trainer()  # the first, before it is ready

@@ -26,6 +26,7 @@ class Ticket:
 
     demand: Demand
     task: "Future[None] | None" = None
+    was_followed: bool = False
     unmet_since: float | None = None
 
 
@@ -70,7 +71,10 @@ class Dispatcher:
             seat = None if is_placed else next(filter(ticket.demand.is_met_by, free), None)
             if seat:
                 free.remove(seat)
-            if not ticket.task and (seat or is_placed):
+            if seat and each.tries and not ticket.was_followed:  # a restart cut it short, which is not its fault
+                self.jobs.resubmit(each, tries=0)
+                self.wake()
+            elif not ticket.task and (seat or is_placed):
                 self._submit(each, ticket)
             elif not each.has_started:  # one that has started waits for its kind of trainer to come back
                 self._refuse_if_unmet(each, ticket, [*offers.values()])
@@ -79,6 +83,7 @@ class Dispatcher:
         ticket.task = self.client.submit(
             run_job, due.job, due.submission, key=_key(due), resources=ticket.demand.resources
         )
+        ticket.was_followed = True
         fire_and_forget(ticket.task)  # else it would end with the last replica that knows of it
         ticket.task.add_done_callback(lambda _: self.wake())
 

@@ -94,7 +94,8 @@ class JoinedColumn:
         if not (filled := [(count, each) for count, each in zip(counts, summaries, strict=True) if count]):
             return column
         shares = [count / sum(counts) * each.mean for count, each in filled if each.mean is not None]
-        ends = sorted(end for _, each in filled for end in (each.min, each.max) if end is not None)  # dates sort as text
+        # Dates sort rightly as text.
+        ends = sorted(end for _, each in filled for end in (each.min, each.max) if end is not None)
         mean = sum(shares) if len(shares) == len(filled) else None
         return column.model_copy(update={"mean": mean, "min": ends[0], "max": ends[-1]})
 
