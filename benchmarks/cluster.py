@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import numbers_table, seconds
+from benchmarks.harness import numbers_table, on, seconds
 from tests.cluster.rig import Cluster
 from tests.harness import until
 from tests.postgresql import PostgreSQL
@@ -21,7 +21,7 @@ def large_table(cluster, api):
     os.sync()
     print(f"A table of {ROWS * (WIDTH + 1) * 8 / 1e9:.2f} GB, and trainers that are killed at {CAP / 1e9:.2f} GB")
     for core in sorted(os.sched_getaffinity(0))[:2]:
-        cluster.trainer("taskset", "-c", str(core), memory_bytes=CAP)
+        cluster.trainer(*on([core]), memory_bytes=CAP)
         cluster.await_trainers()
         time_taken, job = seconds(lambda: api.train(dataset, kind="linear"), repeats=7)
         weights.append(api.weights(job))

@@ -1,14 +1,16 @@
 """What the benchmarks share. Run each from the project's root, as `python -m benchmarks.NAME`."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 from tests.harness import Service
 
 PEERS = Path(__file__).parent / "peers"
@@ -56,6 +58,17 @@ def seconds(work, repeats=3):
         result = work()
         times.append(time.perf_counter() - started)
     return min(times), result
+
+
+def on(cores):
+    """The start of a command that runs only on these cores."""
+    return ["taskset", "-c", ",".join(map(str, cores))]
+
+
+def pin(process, cores):
+    for thread in psutil.Process(process.pid).threads():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(thread.id, cores)
 
 
 def peer_python(name):

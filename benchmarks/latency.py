@@ -14,12 +14,12 @@ import os
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from statistics import median
 
 import psutil
-from benchmarks.harness import numbers_table, service
+from benchmarks.harness import numbers_table, on, pin, service
 from tests.harness import until
 
 ROUNDS, SECONDS = 3, 2
@@ -32,16 +32,6 @@ function done(summary, latency)
     print(latency:percentile(50), latency:percentile(99))
 end
 """
-
-
-def on(cores):
-    return ["taskset", "-c", ",".join(map(str, cores))]
-
-
-def pin(process, cores):
-    for thread in process.threads():
-        with suppress(ProcessLookupError):
-            os.sched_setaffinity(thread.id, cores)
 
 
 def latencies(running, script, cores):

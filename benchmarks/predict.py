@@ -8,8 +8,7 @@ import subprocess
 import httpx
 import numpy as np
 import polars as pl
-import psutil
-from benchmarks.harness import mixed_table, numbers_table, report, service
+from benchmarks.harness import mixed_table, numbers_table, on, pin, report, service
 from benchmarks.servers import FastAPI, MLServer
 from tests.harness import ok
 
@@ -21,9 +20,7 @@ def rate(url, request, folder):
     script = folder / "request.lua"
     headers = 'wrk.headers["Content-Type"] = "application/json"'
     script.write_text(f'wrk.method = "POST"\n{headers}\nwrk.body = [==[{json.dumps(request)}]==]\n')
-    output = subprocess.check_output(
-        ["taskset", "-c", str(LOAD_CORE), "wrk", "-t1", "-c32", "-d2s", "-s", script, url], text=True
-    )
+    output = subprocess.check_output([*on([LOAD_CORE]), "wrk", "-t1", "-c32", "-d2s", "-s", script, url], text=True)
     assert "Non-2xx" not in output, output
     post(url, request)  # behind the requests that wrk left waiting
     return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
@@ -33,17 +30,12 @@ def post(url, request):
     return ok(httpx.post(url, json=request, trust_env=False, timeout=60))
 
 
-def pin(process):
-    for thread in psutil.Process(process.pid).threads():
-        os.sched_setaffinity(thread.id, [SERVER_CORE])
-
-
 def race(work, url, request, rows, expected, peers):
     """The best of three rounds each, taken in turn. Every peer must give the `expected` prices."""
     contenders = [(url, request), *((peer.url, peer.request(rows)) for peer in peers)]
     for peer in peers:
         np.testing.assert_allclose(peer.prices(post(peer.url, peer.request(rows))), expected, rtol=1e-7)
-        pin(peer.process)
+        pin(peer.process, [SERVER_CORE])
     ours, *theirs = np.max([[rate(*each, peers[0].folder) for each in contenders] for _ in range(3)], axis=0)
     for peer, figure in zip(peers, theirs, strict=True):
         report(work, ours, peer.name, figure, "requests/s")
@@ -78,6 +70,6 @@ def numbers_and_categories(running, folder):
 
 if __name__ == "__main__":
     with service() as (running, folder):
-        pin(running.process)
+        pin(running.process, [SERVER_CORE])
         numbers(running, folder)
         numbers_and_categories(running, folder)
