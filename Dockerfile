@@ -11,7 +11,7 @@ RUN pip install --no-deps .
 VOLUME /model_store
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=30s \
-    CMD ["python", "-c", "import urllib.request as r, os; r.urlopen(f'http://127.0.0.1:{os.getenv(\"PRICEFIT_PORT\", 8000)}/readyz')"]
+    CMD ["python", "-c", "import urllib.request as r, pricefit.settings as s; r.urlopen(s.Settings().url + '/readyz')"]
 CMD ["pricefit", "serve"]
 
 FROM base AS gpu

@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The first of these that pricefit supports.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do $$name -c '$(SUPPORTED)' 2> /dev/null && echo $$name && break; done)
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
@@ -7,7 +9,8 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-ver
 install: .venv/installed
 
 .venv/installed: requirements/dev.txt pyproject.toml
-	$(PYTHON) -m venv .venv
+	@$(or $(PYTHON),false) -c '$(SUPPORTED)' || { echo "pricefit needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements/dev.txt -e .
 	touch $@
 
@@ -39,7 +42,7 @@ test-kserve: install .venv-kserve/installed
 
 # kserve's pins of protobuf and psutil clash with the service's.
 .venv-kserve/installed: requirements/kserve.txt
-	$(PYTHON) -m venv .venv-kserve
+	$(PYTHON) -m venv --clear .venv-kserve
 	.venv-kserve/bin/python -m pip install --quiet --no-deps -r $<
 	touch $@
 

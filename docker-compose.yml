@@ -1,7 +1,9 @@
-# docker compose up          on the CPU
-# docker compose up gpu      on an NVIDIA GPU, in its place
-# docker compose up proxy    the cluster profile, on port 8080: see docs/scaling.md
-# With no PRICEFIT_API_KEY, the service makes one: docker compose exec pricefit cat /model_store/api_key
+# docker compose up                     on the CPU
+# docker compose up gpu                 on an NVIDIA GPU, in its place
+# docker compose up proxy               the cluster profile, on port 8080: see docs/scaling.md
+# docker compose --profile "*" down     stops any of them; a plain `down` stops only the first
+# With no PRICEFIT_API_KEY, the service makes one: docker compose exec SERVICE cat /model_store/api_key
+# SERVICE is pricefit, gpu or api-1.
 
 x-service: &service
   init: true

@@ -33,3 +33,19 @@ def named(intercept, weights):
 def rows_of(table):
     """A table's columns as rows for /predict."""
     return [dict(zip(table, row, strict=True)) for row in zip(*(each.tolist() for each in table.values()), strict=True)]
+
+
+DATED_HOME = {"sold": "2024-06-01", "sqft": 2_000, "town": "Aston"}
+
+
+def dated_homes(count=400, seed=0, first_day=0):
+    """One sale a day from 2024 on, at 150 a square foot in Aston and 200 in Brook, give or take 10%."""
+    random = np.random.default_rng(seed)
+    sqft, town = random.integers(700, 3_500, count), random.choice(["Aston", "Brook"], count)
+    price = (sqft * np.where(town == "Aston", 150, 200) * random.lognormal(0, 0.1, count)).round()
+    sold = (np.datetime64("2024-01-01") + first_day + np.arange(count)).astype(str)
+    return {"sold": sold, "sqft": sqft, "town": town, "price": price}
+
+
+def joined(*tables):
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

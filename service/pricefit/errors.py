@@ -58,6 +58,17 @@ class DamagedError(PricefitError):
     status, code = 500, "damaged_checkpoint"
 
 
+class DamagedDatasetError(ConflictError):
+    code = "damaged_dataset"
+
+    def __init__(self, dataset: str) -> None:
+        super().__init__(
+            f"The stored files of dataset {quoted(dataset)} are missing or have changed, so it is not used. "
+            "Upload the table again, or restore the store from a backup.",
+            dataset=dataset,
+        )
+
+
 class UnavailableError(PricefitError):
     """The catalogue's database is away. What was being written may or may not have been committed."""
 

@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     )
     max_columns: PositiveInt = Field(2_000, description="The most columns in a table.")
     max_predict_bytes: PositiveInt = Field(32 * 2**20, description="The largest JSON request for prices.")
+    max_public_bytes: PositiveInt = Field(2 * 2**20, description="The largest request with the predict key.")
     max_epochs: PositiveInt = Field(100_000_000, description="The most epochs that a job may ask for.")
     max_queued_jobs: PositiveInt = Field(1_000, description="The most jobs that may wait.")
     max_loaded_versions: PositiveInt = Field(64, description="Versions that each API process keeps in memory.")
@@ -60,6 +61,12 @@ class Settings(BaseSettings):
         default_factory=total_memory,
         description="The memory that jobs may count on. Default: the container's limit, or the machine's memory.",
     )
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: object) -> object:
+        """Kubernetes sets PRICEFIT_PORT=tcp://IP:PORT in every pod, if a Service is named pricefit."""
+        return cls.model_fields["port"].default if str(value).startswith("tcp://") else value
 
     @field_validator("cors_origins", mode="before")
     @classmethod

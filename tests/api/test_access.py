@@ -11,7 +11,7 @@ API_KEY, PREDICT_KEY, SHOP = "the-api-key", "the-predict-key", "https://shop.exa
 
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
-    limits = {"max_upload_bytes": 50_000, "max_predict_bytes": 100_000, "max_columns": 5}
+    limits = {"max_upload_bytes": 50_000, "max_predict_bytes": 100_000, "max_public_bytes": 60_000, "max_columns": 5}
     keys = {"api_key": API_KEY, "predict_key": PREDICT_KEY, "cors_origins": f"https://other.example, {SHOP}/"}
     with Service(tmp_path_factory.mktemp("store"), **keys, **limits) as running:
         for _ in range(2):
@@ -103,3 +103,14 @@ def test_the_predict_key_cannot_read_a_rare_level(guarded):
         replies = [http.get(path) for path in ("/models/rare/schema", "/v1/models/rare/metadata")]
         replies.append(http.post("/predict", json={"model": "rare", "instances": [HOME | {"town": "Hermitag"}]}))
     assert [(reply.status_code, "Hermitage" in reply.text) for reply in replies] == [(200, False)] * 3
+
+
+def test_the_predict_key_has_a_smaller_body_limit(guarded):
+    body = {"instances": [HOME | {"town": "x" * 100}] * 600}
+    assert "MAX_PUBLIC_BYTES" in ok(guarded.client(PREDICT_KEY).post("/predict", json=body), 413)["error"]
+    ok(guarded.http.post("/predict", json=body))
+
+
+def test_a_cell_has_a_longest_length(guarded):
+    reply = guarded.http.post("/predict", json={"instances": [HOME | {"town": "x" * 40_000}]})
+    assert "longer than 32,767" in ok(reply, 422)["error"]

@@ -23,7 +23,7 @@ def line(slope):
 def two(service):
     """The second of two versions, whose slopes are 1 and 2."""
     first = service.train(line(1), kind="linear")
-    return service.train(line(2), kind="linear", model=first["model"])
+    return service.train(line(2), kind="linear", model=first["model"], promote=True)
 
 
 def put_live(service, job, version):

@@ -27,6 +27,21 @@ def test_columns_are_read_as_the_tables_were(service, model):
     assert ok(reply)["outputs"] == approx([HOME_PRICE] * 2)
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"instances": [[1650], [900]], "context": {}},
+        {"instances": [{"x": [1650]}, {"x": [900]}]},
+        {"inputs": [[1650], [900]]},
+        {"inputs": {"x": [[1650], [900]]}},
+    ],
+    ids=str,
+)
+def test_a_value_may_have_the_shape_of_one_and_other_keys_are_ignored(service, request_):
+    reply = ok(ask(service, service.train({"x": [1, 2, 4], "price": [2, 4, 8]}, kind="linear"), request_))
+    assert reply.get("predictions", reply.get("outputs")) == approx([3300, 1800])
+
+
 def test_a_date_column_takes_dates(service):
     days = range(1, 29)
     job = service.train({"sold": [f"2024-02-{day:02}" for day in days], "price": [10 * d for d in days]}, kind="linear")
@@ -55,7 +70,6 @@ def test_warnings_name_their_rows(service, model):
         ({"instances": HOME}, "instances"),
         ({"instances": [[1400, 4, "Brook"]]}, "by name"),
         ({"instances": [HOME], "signature_name": "other"}, "signature_name"),
-        ({"instances": [HOME], "explain": True}, "explain"),
         ({"inputs": {}}, "inputs"),
         ({"inputs": 5}, "inputs"),
         ({"inputs": [1400]}, "by name"),
@@ -64,8 +78,8 @@ def test_warnings_name_their_rows(service, model):
         ({"inputs": COLUMNS | {"sqfy": [1]}}, 'Did you mean "sqft"'),
         ({"inputs": {"sqft": [1400], "rooms": [4]}}, 'lacks "town"'),
         ({"inputs": COLUMNS | {"rooms": [True]}}, '"true" is not a number'),
-        ({"inputs": COLUMNS | {"rooms": [[4]]}}, "not a single value"),
-        ({"inputs": COLUMNS | {"town": [["Brook"]]}}, "not a single value"),
+        ({"inputs": COLUMNS | {"rooms": [[4, 5]]}}, "not a single value"),
+        ({"inputs": COLUMNS | {"town": [[["Brook"]]]}}, "not a single value"),
         ({"inputs": COLUMNS | {"sqft": [1e308]}}, "not finite"),
         ({"inputs": COLUMNS | {"sqft": [float("nan")]}}, "not JSON"),
     ],

@@ -6,6 +6,8 @@ import stat
 import pytest
 from tests.harness import Service, pricefit, until
 
+from pricefit.settings import Settings
+
 
 def test_the_demo_prints_a_price_and_keeps_serving(tmp_path):
     log = tmp_path / "log"
@@ -42,6 +44,11 @@ def test_a_port_in_use_is_one_plain_line(tmp_path):
 def test_a_bad_setting_is_named(tmp_path, option):
     result = pricefit("serve", option, 0, "--store", tmp_path)
     assert (result.returncode, option[2:] in result.stderr) == (1, True)
+
+
+def test_the_port_that_kubernetes_sets_is_ignored(monkeypatch):
+    monkeypatch.setenv("PRICEFIT_PORT", "tcp://10.96.0.7:80")
+    assert Settings().port == 8000
 
 
 def test_the_example_table_has_the_rows_asked_for():

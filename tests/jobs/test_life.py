@@ -3,6 +3,7 @@ import io
 import json
 import os
 import signal
+import socket
 from pathlib import Path
 
 import psutil
@@ -67,6 +68,37 @@ def test_a_running_job_reports_leaves_predict_free_and_cancels(service, dataset,
     assert [service.ask(job, [HOME]).status_code for job in (running, waiting)] == [404, 404]
     assert service.history(running)
     assert service.cancel(model).status_code == 409
+
+
+def test_a_job_can_be_deleted_once_it_has_ended_and_its_version_stays_whole(service, dataset):
+    job, running = service.train(dataset, kind="linear", epochs=40), service.submit(dataset, **ENDLESS)
+    assert ok(service.http.delete(f"/jobs/{running['id']}"), 409)["code"] == "job_not_ended"
+    service.cancel(running)
+    for each in (job, running):
+        ok(service.http.delete(f"/jobs/{each['id']}"), 204)
+        assert service.http.get(f"/jobs/{each['id']}/history").status_code == 404
+    assert (service.price(job, HOME), service.version(job)["options"]) == (approx(HOME_PRICE), job["options"])
+    assert service.train(dataset, model=job["model"], continue_from=1, epochs=5)["version"] == 2
+
+
+@pytest.mark.parametrize(
+    ("request_line", "route"),
+    [("GET /jobs/JOB?wait=600", "/jobs/{id}"), ("POST /predict", "/predict")],
+    ids=["wait", "explain"],
+)
+def test_work_for_a_caller_that_has_gone_stops(service, model, dataset, request_line, route):
+    job, method = service.submit(dataset, **ENDLESS), request_line.split()[0]
+    body = json.dumps({"model": model["model"], "instances": [HOME] * 200_000 * (method == "POST"), "explain": True})
+    head = (
+        f"{request_line.replace('JOB', job['id'])} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    )
+    before = service.metrics()
+    with socket.create_connection(("127.0.0.1", service.port)) as connection:
+        connection.sendall((head + body).encode())
+        service.get("/healthz")
+    until(lambda: (service.metrics() - before)["pricefit_requests_total", method, route, "400"])
+    assert (service.metrics() - before)["pricefit_predictions_total", model["model"]] == 0
+    service.cancel(job)
 
 
 def test_only_the_trainer_has_tensorflow_and_all_listen_on_loopback(service, model):

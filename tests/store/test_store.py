@@ -1,15 +1,20 @@
+import fcntl
+import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import event
 
 from pricefit.errors import ConflictError, NotFoundError, PricefitError, QueueFullError, UnavailableError
 from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import JobOptions, Point
 from pricefit.store.jobs import Due, SupersededError
 from pricefit.store.schema import metadata
+from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
 
 
@@ -86,13 +91,41 @@ def test_a_store_in_use_is_refused(store, url):
         pass
 
 
-def test_opening_clears_what_a_crash_left_and_nothing_else(tmp_path):
+def test_opening_clears_the_scratch_folder(tmp_path):
     with (store := Store(tmp_path)).opened():
         kept = add_dataset(store)
-    for leftover in ("datasets/0123456789abcdef", "versions/0123456789abcdef", "scratch/half"):
-        (tmp_path / leftover).mkdir()
+    (tmp_path / "scratch/half").mkdir()
     with Store(tmp_path).opened():
         assert [path.name for path in tmp_path.glob("*/*")] == [kept.id]
+
+
+def test_what_an_older_catalogue_does_not_list_is_set_aside_until_the_newer_is_back(tmp_path, caplog):
+    catalogues, added = [], []
+    for _ in range(2):
+        with (store := Store(tmp_path)).opened():
+            added.append(add_dataset(store).id)
+        catalogues.append(store.catalogue.read_bytes())  # a clean stop leaves all of it in that one file
+    store.catalogue.write_bytes(catalogues[0])
+    with Store(tmp_path).opened():
+        assert [path.name for path in tmp_path.glob("unrecorded/datasets/*")] == added[1:]
+        assert "unrecorded" in caplog.text
+    store.catalogue.write_bytes(catalogues[1])
+    with (store := Store(tmp_path)).opened():
+        assert [store.datasets.folder(id).exists() for id in added] == [True, True]
+
+
+def test_sqlites_writers_lock_outlasts_the_commit_and_its_checkpoint(tmp_path):
+    def is_locked():
+        with ExitStack() as stack, suppress(BlockingIOError):
+            stack.callback(os.close, folder := os.open(tmp_path, os.O_RDONLY))
+            return bool(fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+        return True
+
+    database, after_commit = SQLite(tmp_path / "catalogue.db"), []
+    event.listen(database.engine, "checkin", lambda *_: after_commit.append(is_locked()))
+    with database.writing() as connection:
+        connection.exec_driver_sql("CREATE TABLE t (x)")
+    assert (after_commit, is_locked()) == ([True], False)
 
 
 def test_files_without_their_catalogue_are_never_swept(tmp_path):

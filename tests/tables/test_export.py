@@ -68,10 +68,25 @@ def test_rows_and_prices_stay_in_step_across_batches(priced):
 
 
 def test_a_row_that_was_set_aside_shifts_no_price(priced):
-    rows = priced("a,b,c,area,sqft\n" + "".join(f"1,2,3,{'Total' if n == 5 else 'Elm'},{n}\n" for n in range(1, 9)))
+    rows = priced("area,sqft\n" + "".join("Total,\n" if n == 5 else f"Elm,{n}\n" for n in range(1, 9)))
     assert [row[-2:] for row in rows[1:]] == [[str(n), f"{2 * n}.0"] for n in (1, 2, 3, 4, 6, 7, 8)]
 
 
-def test_an_unlabelled_total_is_not_priced(priced):
-    rows = priced("area,rooms,sqft\nElm,1,10\nOak,2,20\nAsh,4,40\nFir,1,70\n,8,140\n\n")
-    assert [row[-1] for row in rows[1:]] == ["20.0", "40.0", "80.0", "140.0"]
+ITEMS = "area,rooms,sqft\nElm,1,10\nOak,2,20\nAsh,4,40\nFir,1,70\n"
+
+
+@pytest.mark.parametrize(
+    "last",
+    [",8,140", "Total,3,50", "Average,,55", "The old mill by the river,,", "\nElm,,", "Flat 2: garden,,", "#4 Elm,,"],
+)
+def test_a_row_that_could_be_an_item_comes_back(priced, last):
+    assert [row[:3] for row in priced(f"{ITEMS}{last}\nElm,1,10\n")[-2:]] == [
+        last.strip().split(","),
+        ["Elm", "1", "10"],
+    ]
+    assert priced(f"{ITEMS}{last}\n")[-1][:3] == last.strip().split(",")
+
+
+@pytest.mark.parametrize("last", ["Total,8,140", ",Total,140", "Source: the land registry,,"])
+def test_a_labelled_total_or_a_remark_is_not_priced(priced, last):
+    assert [row[-1] for row in priced(f"{ITEMS}{last}\n")[1:]] == ["20.0", "40.0", "80.0", "140.0"]

@@ -1,9 +1,11 @@
 """Request bodies: read within a limit, and as JSON whatever their Content-Type."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import Any, TypeVar
 
 import orjson
+from anyio import CancelScope
 from fastapi import Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import Header
@@ -12,6 +14,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
 from pricefit.errors import InvalidError, MalformedError, TooLargeError, quoted
+
+Result = TypeVar("Result")
 
 MAX_OPTIONS_BYTES = 2**20
 
@@ -33,6 +37,26 @@ async def pieces(scope: Scope, receive: Receive, limit: int, setting: str = "") 
 
 async def read_body(scope: Scope, receive: Receive, limit: int, setting: str = "") -> bytes:
     return b"".join([piece async for piece in pieces(scope, receive, limit, setting)])
+
+
+async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:
+    """Cancels `work` if the caller hangs up. The request's body must have been read.
+
+    Work in a thread stops at its next call of `anyio.from_thread.check_cancelled`.
+    """
+
+    async def watch(scope: CancelScope) -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        scope.cancel()
+
+    with CancelScope() as scope:
+        watcher = asyncio.create_task(watch(scope))
+        try:
+            return await work
+        finally:
+            watcher.cancel()
+    raise ClientDisconnect
 
 
 def parse_json(body: bytes) -> Any:
@@ -61,8 +85,10 @@ async def _as_json(request: Request) -> Request:
     body = await read_body(request.scope, request.receive, MAX_OPTIONS_BYTES)
     parse_json(body)  # FastAPI's parser is laxer: it takes NaN, and an empty body
 
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
     async def receive() -> Message:
-        return {"type": "http.request", "body": body}
+        return unread.pop() if unread else await request.receive()
 
     headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
     return Request({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]}, receive)

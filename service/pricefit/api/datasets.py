@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -12,6 +13,7 @@ from pricefit.api.bodies import StrictRoute
 from pricefit.api.failures import replies
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
 from pricefit.api.uploads import FILE_BODY, Upload, Uploaded
+from pricefit.errors import DamagedDatasetError
 from pricefit.schemas.datasets import Dataset, DatasetRows, Datasets, ReadOptions
 from pricefit.store.retries import Receipt
 from pricefit.tables.table import Table
@@ -49,7 +51,7 @@ def get_dataset(id: str, service: TheService) -> Dataset:
     return service.store.datasets.get(id)
 
 
-@router.get("/{id}/rows", responses=replies(404))
+@router.get("/{id}/rows", responses=replies(404, 409))
 async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
     """The rows as they were read, in the file's order."""
 
@@ -62,12 +64,20 @@ async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
 
 @contextmanager
 def opened(service: Service, id: str) -> Iterator[Table]:
-    """The stored table. If it is deleted while it is being read, says that it is gone."""
+    """The stored table, checked for damage. If it is deleted while it is being read, says that it is gone."""
     try:
-        yield Table(service.store.datasets.folder(id))
-    except FileNotFoundError:
+        folder = service.store.datasets.folder(id)
+        _verify(folder, tuple(file.stat().st_ctime_ns for file in sorted(folder.glob("*"))))
+        yield Table(folder)
+    except (FileNotFoundError, DamagedDatasetError):
         service.store.datasets.get(id)
         raise
+
+
+@lru_cache
+def _verify(folder: Path, _change_times: tuple[int, ...]) -> None:
+    """Once until its files change, so that paging through a large table does not read it all for each page."""
+    Table(folder).verify()
 
 
 @router.delete("/{id}", status_code=204, responses=replies(404, 409))

@@ -19,6 +19,7 @@ from pricefit.schemas.datasets import Dataset, ReadOptions
 from pricefit.schemas.predictions import FileOptions
 from pricefit.serving.pricer import Pricer
 from pricefit.settings import Settings
+from pricefit.store.models import Stored
 
 
 def serve(parent: Connection) -> None:
@@ -60,11 +61,12 @@ def store_table(file: Path, name: str, folder: Path, options: ReadOptions, setti
 
 
 def price_file(
-    version: SavedVersion, file: Path, out: Path, options: FileOptions, settings: Settings
+    stored: Stored, file: Path, out: Path, options: FileOptions, settings: Settings
 ) -> tuple[list[Note], Counts]:
     """The notes on how the file was read, and what it adds to the metrics."""
     from pricefit.serving import files
 
     tally = Tally()
-    notes = files.price_file(Pricer(version, partial(tally.priced, options.model)), file, out, options, settings)
+    pricer = Pricer(SavedVersion(stored.folder), partial(tally.priced, options.model), stored.accepted)
+    notes = files.price_file(pricer, file, out, options, settings)
     return notes, tally.counts()

@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
 import orjson
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
-from pricefit.api.bodies import StrictRoute
+from pricefit.api.bodies import StrictRoute, while_connected
 from pricefit.api.failures import replies
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
 from pricefit.jobs.submit import submit
@@ -24,11 +24,17 @@ Wait = Annotated[float, Query(ge=0, le=86_400, description="Reply once the job e
 
 
 @router.post("", status_code=202, responses=replies(400, 404, 409, 413, 429))
-async def start_job(options: JobOptions, service: TheService, wait: Wait = 0, key: IdempotencyKey = None) -> Job:
+async def start_job(
+    options: JobOptions, request: Request, service: TheService, wait: Wait = 0, key: IdempotencyKey = None
+) -> Job:
     """Queues a training job. One that succeeds adds a version to its model."""
     job = await run_in_threadpool(submit, service.store, options, service.settings, key)
     service.wake_trainers()
-    return await _awaited(service, job.id, wait) if wait or job.status != "queued" else job
+    return (
+        await while_connected(request.receive, _awaited(service, job.id, wait))
+        if wait or job.status != "queued"
+        else job
+    )
 
 
 @router.get("")
@@ -40,9 +46,9 @@ def list_jobs(page: Paging, service: TheService) -> Jobs:
 
 
 @router.get("/{id}", responses=replies(404))
-async def get_job(id: str, service: TheService, wait: Wait = 0) -> Job:
+async def get_job(id: str, request: Request, service: TheService, wait: Wait = 0) -> Job:
     """The job's status, epoch and loss, as of the last second."""
-    return await _awaited(service, id, wait)
+    return await while_connected(request.receive, _awaited(service, id, wait))
 
 
 @router.get("/{id}/history", response_model=History, responses={200: {"content": {"text/csv": {}}}} | replies(404))
@@ -76,6 +82,12 @@ async def follow_job(job: Annotated[Job, Depends(_current)], service: TheService
 def cancel_job(id: str, service: TheService) -> Job:
     """Stops a queued or running job. It keeps its history, and publishes nothing."""
     return service.store.jobs.cancel(id)
+
+
+@router.delete("/{id}", status_code=204, responses=replies(404, 409))
+def delete_job(id: str, service: TheService) -> None:
+    """Deletes the job and its history. Its version stays. Refused while it is queued or running."""
+    service.store.jobs.delete(id)
 
 
 async def _awaited(service: Service, id: str, seconds: float) -> Job:

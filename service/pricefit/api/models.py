@@ -69,7 +69,7 @@ def delete_version(name: str, number: Number, service: TheService) -> None:
     service.registry.refresh()
 
 
-@router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 413))
+@router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 409, 413))
 async def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
     """Scores the version on another table, leaving out the rows that it was trained on."""
     return await service.lanes.tables.run(_evaluate, name, number, request, service)

@@ -1,15 +1,16 @@
 """/predict"""
 
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import orjson
+from anyio.from_thread import check_cancelled
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pricefit.api.access import PUBLIC
-from pricefit.api.bodies import StrictRoute, parse_json, read_body
+from pricefit.api.bodies import StrictRoute, parse_json, read_body, while_connected
 from pricefit.api.failures import failure, invalid, replies
 from pricefit.api.monitor import ROUTE
 from pricefit.api.service import Service, TheService
@@ -24,45 +25,55 @@ INLINE_ROWS = 32
 """A larger batch is priced in a thread, so that it holds up no other request."""
 
 
-async def _is_public(request: Request) -> bool:
-    return bool(request.scope[PUBLIC])
+class Caller(NamedTuple):
+    is_public: bool
+    """Whether it holds only the predict key."""
+    receive: Receive
 
 
-IsPublic = Annotated[bool, Depends(_is_public)]
+async def _caller(request: Request) -> Caller:
+    return Caller(request.scope[PUBLIC], request.receive)
 
 
-async def permitted(service: Service, model: str, number: int | None, rows: int, is_public: bool) -> Loaded:
+TheCaller = Annotated[Caller, Depends(_caller)]
+
+
+async def permitted(service: Service, model: str, number: int | None, rows: int, caller: Caller) -> Loaded:
     """The version, if the caller may price that many rows with it."""
     loaded = service.registry.loaded(model, number) or await service.lanes.loads.run(
         service.registry.load, model, number
     )
-    if is_public and (rows > PUBLIC_ROWS or not loaded.stored.is_live):
+    if caller.is_public and (rows > PUBLIC_ROWS or not loaded.stored.is_live):
         raise ForbiddenError(f"The predict key may price up to {PUBLIC_ROWS:,} rows a call, with live versions.")
     return loaded
 
 
 @router.post("/predict", response_model=Predictions, responses=replies(400, 404, 413))
-async def predict(request: PredictRequest, service: TheService, is_public: IsPublic) -> Response:
+async def predict(request: PredictRequest, service: TheService, caller: TheCaller) -> Response:
     """Prices rows with a model's live version, or with the one named."""
     number = None if request.version == "live" else request.version
-    loaded = await permitted(service, request.model, number, len(request.instances), is_public)
+    loaded = await permitted(service, request.model, number, len(request.instances), caller)
     is_small = len(request.instances) <= INLINE_ROWS and not request.explain
     lane = service.lanes.for_rows(len(request.instances), request.explain)
-    body = _reply(loaded, request) if is_small else await lane.run(_reply, loaded, request)
+    body = (
+        _reply(loaded, request)
+        if is_small
+        else await while_connected(caller.receive, lane.run(_reply, loaded, request, check_cancelled))
+    )
     return Response(body, media_type="application/json")
 
 
-def _reply(loaded: Loaded, request: PredictRequest) -> bytes:
-    version, predictions = loaded.stored.version, loaded.pricer.price(request.instances, request)
+def _reply(loaded: Loaded, request: PredictRequest, check: Callable[[], None] = lambda: None) -> bytes:
+    version, predictions = loaded.stored.version, loaded.pricer.price(request.instances, request, check)
     return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
 
 
-Shortcut = Callable[[Any, Service, bool], Awaitable[Response]]
-"""A route that takes its parsed body, the service, and whether the caller is public."""
+Shortcut = Callable[[Any, Service, Caller], Awaitable[Response]]
+"""A route that takes its parsed body, the service, and the caller."""
 
 
-def _predict_json(content: Any, service: Service, is_public: bool) -> Awaitable[Response]:
-    return predict(PredictRequest.model_validate(content), service, is_public)
+def _predict_json(content: Any, service: Service, caller: Caller) -> Awaitable[Response]:
+    return predict(PredictRequest.model_validate(content), service, caller)
 
 
 class FastLane:
@@ -71,6 +82,11 @@ class FastLane:
     def __init__(self, app: ASGIApp, service: Service, shortcut_for: Callable[[str], Shortcut | None]) -> None:
         """`shortcut_for` finds, by their paths, the other routes that take this lane."""
         self.app, self.service, self.shortcut_for = app, service, shortcut_for
+        usual = service.settings.max_predict_bytes, "PRICEFIT_MAX_PREDICT_BYTES"
+        self._limits = {
+            False: usual,
+            True: min(usual, (service.settings.max_public_bytes, "PRICEFIT_MAX_PUBLIC_BYTES")),
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "")
@@ -79,10 +95,9 @@ class FastLane:
             return await self.app(scope, receive, send)
         scope[ROUTE] = path if shortcut is _predict_json else "/v1/models/{name}:predict"
         try:
-            limit = self.service.settings.max_predict_bytes
-            body = await read_body(scope, receive, limit, "PRICEFIT_MAX_PREDICT_BYTES")
+            body = await read_body(scope, receive, *self._limits[scope[PUBLIC]])
             async with self.service.lanes.for_body(len(body)):
-                response = await shortcut(parse_json(body), self.service, scope[PUBLIC])
+                response = await shortcut(parse_json(body), self.service, Caller(scope[PUBLIC], receive))
         except ValidationError as fault:
             response = failure(invalid(fault.errors()))
         except Exception as fault:

@@ -5,16 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
 from pricefit.api import errands
-from pricefit.api.bodies import StrictRoute
+from pricefit.api.bodies import StrictRoute, while_connected
 from pricefit.api.failures import replies
 from pricefit.api.metrics import Counts
 from pricefit.api.service import Service, TheService
 from pricefit.api.uploads import FILE_BODY, Uploaded
-from pricefit.model.saved import SavedVersion
 from pricefit.schemas.common import Note
 from pricefit.schemas.predictions import FileOptions
 from pricefit.store.models import Stored
@@ -30,13 +29,16 @@ MAX_HEADER_BYTES = 3_000
     openapi_extra=FILE_BODY,
     responses={200: {"content": {"text/csv": {"example": "sqft,predicted,low,high,warnings"}}}} | replies(404, 413),
 )
-async def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()], service: TheService) -> Response:
+async def predict_file(
+    upload: Uploaded, request: Request, options: Annotated[FileOptions, Query()], service: TheService
+) -> Response:
     """Takes any file that `/datasets` takes, and returns its rows as CSV with prices added.
 
     The header `Pricefit-Notes` lists, as JSON, the first guesses that were made in reading it.
     """
     out = upload.path.with_name("priced")
-    notes = [note.model_dump() for note in await service.lanes.tables.run(_price, upload.path, out, options, service)]
+    pricing = service.lanes.tables.run(_price, upload.path, out, options, service)
+    notes = [note.model_dump() for note in await while_connected(request.receive, pricing)]
     while len(header := json.dumps(notes)) > MAX_HEADER_BYTES:
         notes.pop()
     return FileResponse(out, headers={"Pricefit-Notes": header}, media_type="text/csv", filename="priced.csv")
@@ -44,7 +46,7 @@ async def predict_file(upload: Uploaded, options: Annotated[FileOptions, Query()
 
 def _price(file: Path, out: Path, options: FileOptions, service: Service) -> list[Note]:
     def price(stored: Stored) -> tuple[list[Note], Counts]:
-        errand = partial(errands.price_file, SavedVersion(stored.folder), file, out, options, service.settings)
+        errand = partial(errands.price_file, stored, file, out, options, service.settings)
         return service.readers.read(file, errand)
 
     loaded = service.registry.loaded(options.model, options.version)  # which needs no catalogue

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Self, TypeVar, cast
 
 import psutil
+from anyio.from_thread import check_cancelled
 
 from pricefit import logs
 from pricefit.api import errands
@@ -53,11 +54,13 @@ class _Reader:
         psutil.Process(self.process.pid).nice(os.nice(0) + NICENESS)  # from here, so that it covers the imports too
 
     def run(self, errand: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
-        """`watch` is called now and then, and ends the process by raising."""
+        """`watch` is called now and then, and ends the process by raising. So does cancelling the request."""
         try:
             self._pipe.send((errand, logs.request_id.get()))
-            while watch and not self._pipe.poll(WATCH_SECONDS):
-                watch()
+            while not self._pipe.poll(WATCH_SECONDS):
+                check_cancelled()
+                if watch:
+                    watch()
             outcome = self._pipe.recv()
         except BaseException as fault:
             self.end()

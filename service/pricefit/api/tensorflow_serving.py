@@ -11,10 +11,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from pricefit.api.bodies import StrictRoute
+from pricefit.api.bodies import StrictRoute, while_connected
 from pricefit.api.failures import invalid, replies
 from pricefit.api.models import Number
-from pricefit.api.predictions import INLINE_ROWS, IsPublic, Shortcut, permitted
+from pricefit.api.predictions import INLINE_ROWS, Caller, Shortcut, TheCaller, permitted
 from pricefit.api.service import Service, TheService
 from pricefit.errors import InvalidError, MalformedError
 from pricefit.schemas.tensorflow_serving import ModelMetadata, ModelStatus, TensorReply, TensorRequest, VersionStatus
@@ -55,46 +55,51 @@ router = APIRouter(prefix="/v1/models", tags=["TensorFlow Serving"], route_class
 
 
 @router.get("/{name}")
-async def model_status(name: str, service: TheService, is_public: IsPublic) -> ModelStatus:
+async def model_status(name: str, service: TheService, caller: TheCaller) -> ModelStatus:
     """The live version and then, except for the predict key, the others."""
-    live = (await permitted(service, name, None, 0, is_public)).stored.version.version
-    versions = [] if is_public else (await run_in_threadpool(service.store.models.get, name)).versions
+    live = (await permitted(service, name, None, 0, caller)).stored.version.version
+    versions = [] if caller.is_public else (await run_in_threadpool(service.store.models.get, name)).versions
     return _status(name, live, *(each.version for each in versions if each.version != live))
 
 
 @router.get("/{name}/versions/{version}")
-async def version_status(name: str, number: Number, service: TheService, is_public: IsPublic) -> ModelStatus:
+async def version_status(name: str, number: Number, service: TheService, caller: TheCaller) -> ModelStatus:
     """Loads the version, so a damaged one is an error."""
-    return _status(name, (await permitted(service, name, number, 0, is_public)).stored.version.version)
+    return _status(name, (await permitted(service, name, number, 0, caller)).stored.version.version)
 
 
 @router.get("/{name}/metadata")
-async def model_metadata(name: str, service: TheService, is_public: IsPublic) -> ModelMetadata:
+async def model_metadata(name: str, service: TheService, caller: TheCaller) -> ModelMetadata:
     """The live version's signature."""
-    return await version_metadata(name, None, service, is_public)
+    return await version_metadata(name, None, service, caller)
 
 
 @router.get("/{name}/versions/{version}/metadata")
-async def version_metadata(name: str, number: Number, service: TheService, is_public: IsPublic) -> ModelMetadata:
+async def version_metadata(name: str, number: Number, service: TheService, caller: TheCaller) -> ModelMetadata:
     """The version's signature: one input a feature, and one output."""
-    return metadata_of((await permitted(service, name, number, 0, is_public)).stored.version)
+    return metadata_of((await permitted(service, name, number, 0, caller)).stored.version)
 
 
 @router.post("/{name}:predict", response_model=TensorReply, responses=replies(413))
-async def model_predict(name: str, request: TensorRequest, service: TheService, is_public: IsPublic) -> Response:
+async def model_predict(name: str, request: TensorRequest, service: TheService, caller: TheCaller) -> Response:
     """One value a row, from the live version."""
-    return await version_predict(name, None, request, service, is_public)
+    return await version_predict(name, None, request, service, caller)
 
 
 @router.post("/{name}/versions/{version}:predict", response_model=TensorReply, responses=replies(413))
 async def version_predict(
-    name: str, number: Number, request: TensorRequest, service: TheService, is_public: IsPublic
+    name: str, number: Number, request: TensorRequest, service: TheService, caller: TheCaller
 ) -> Response:
     """One value a row, from the version named."""
     rows = count_rows(request)
-    pricer = (await permitted(service, name, number, rows, is_public)).pricer
+    pricer = (await permitted(service, name, number, rows, caller)).pricer
     is_small = rows <= INLINE_ROWS or rows * pricer.weights <= INLINE_PRODUCTS
-    body = answer(pricer, request) if is_small else await service.lanes.for_rows(rows).run(answer, pricer, request)
+    lane = service.lanes.for_rows(rows)
+    body = (
+        answer(pricer, request)
+        if is_small
+        else await while_connected(caller.receive, lane.run(answer, pricer, request))
+    )
     return Response(body, media_type="application/json")
 
 
@@ -103,9 +108,9 @@ def shortcut_for(path: str) -> Shortcut | None:
     return partial(_predict_json, found[1], int(found[2]) if found[2] else None) if found else None
 
 
-async def _predict_json(name: str, number: int | None, content: Any, service: Service, is_public: bool) -> Response:
+async def _predict_json(name: str, number: int | None, content: Any, service: Service, caller: Caller) -> Response:
     with _invalid_as_400():
-        return await version_predict(name, number, TensorRequest.model_validate(content), service, is_public)
+        return await version_predict(name, number, TensorRequest.model_validate(content), service, caller)
 
 
 def _status(name: str, *numbers: int) -> ModelStatus:

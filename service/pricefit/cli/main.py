@@ -64,11 +64,11 @@ def move(store: Folder = None) -> None:
 @app.command()
 def backup(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], store: Folder = None) -> None:
     """Copy the store to a new folder, even while it is being served. To restore it, serve that copy."""
-    from pricefit.store.backup import back_up
+    from pricefit.cli.backup import back_up_and_verify
     from pricefit.store.store import Store
 
     with plain_errors():
-        back_up(Store.of(read_settings(store=store)), folder)
+        back_up_and_verify(Store.of(read_settings(store=store)), folder)
     typer.echo(f"Backed up to {folder}")
 
 

@@ -22,6 +22,9 @@ from pricefit.processes import die_with_parent, ease_collection
 from pricefit.settings import Settings
 from pricefit.store.store import Store
 
+KEEP_ALIVE_SECONDS = 620
+"""Longer than proxies keep an idle connection (up to 600 s), or they would send requests down one that is closing."""
+
 
 def serve(settings: Settings, once_listening: Callable[[Settings], None] | None = None) -> None:
     logs.configure(settings.log_level)
@@ -50,6 +53,7 @@ def serve(settings: Settings, once_listening: Callable[[Settings], None] | None 
             server_header=False,
             access_log=False,
             log_config=None,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=settings.drain_seconds,
             timeout_worker_healthcheck=30,  # a busy machine is no reason to kill a worker
         )

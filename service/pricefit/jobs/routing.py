@@ -54,7 +54,7 @@ class Demand:
         if not most:
             return InvalidError(
                 'No trainer has a GPU that TensorFlow sees. Install the "gpu" extra and NVIDIA\'s driver, '
-                'or set device to "auto".',
+                "or set device to \"auto\". The service's log has TensorFlow's reason.",
                 "no_gpu",
             )
         return InvalidError(

@@ -42,13 +42,16 @@ def submit(store: Store, asked: JobOptions, settings: Settings, key: str | None 
 
 
 def table_of(store: Store, options: JobOptions) -> Table:
-    return Table(*map(store.datasets.folder, options.datasets))
+    table = Table(*map(store.datasets.folder, options.datasets))
+    if options.kind != "logistic":
+        table.read_as_amounts(options.target)
+    return table
 
 
 def _continuing(store: Store, asked: JobOptions, table: Table, settings: Settings) -> JobOptions:
     """An option that is left out is the earlier job's; one that is given must equal it."""
-    version = store.models.version(asked.model, asked.continue_from).version
-    earlier, shown = store.jobs.request(version.job), store.jobs.get(version.job).options
+    stored = store.models.version(asked.model, asked.continue_from)
+    version, earlier, shown = stored.version, stored.request, stored.version.options
     if earlier.optimizer == "direct":
         raise _cannot_continue("that version was solved directly, so it is already at the optimum")
     if version.table_digest != digest_of(table):

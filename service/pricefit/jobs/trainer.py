@@ -1,7 +1,10 @@
 """What a trainer process runs. Only trainers import this module, and with it TensorFlow."""
 
 import logging
-from contextlib import suppress
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -21,13 +24,15 @@ from pricefit.training.train import Assignment, train
 
 log = logging.getLogger(__name__)
 
+STUCK_SECONDS = 1
+
 
 def run_job(job: str, submission: int, settings: Settings) -> bool:
     """Returns whether the store was within reach. If the job is left unfinished, a dispatcher submits it again."""
     store = _store(settings)
     try:
         store.require_reach()
-        with store.joined(), suppress(SupersededError):
+        with store.joined(), _exiting_if_stuck(store, job), suppress(SupersededError):
             _attempt(store, store.jobs.claim(job, submission), settings)
     except UnavailableError:
         log.warning("Job put aside until the store is back", extra=fields(job=job))
@@ -40,6 +45,25 @@ def reaches_store(settings: Settings) -> bool:
         _store(settings).require_reach()
         return True
     return False
+
+
+@contextmanager
+def _exiting_if_stuck(store: Store, job: str) -> Iterator[None]:
+    """A job sees a cancel between its steps. If one step goes on too long after it, the whole trainer is replaced."""
+
+    def watch() -> None:
+        while not ended.wait(STUCK_SECONDS / 4):
+            with suppress(UnavailableError):
+                if store.jobs.is_cancelled(job) and not ended.wait(STUCK_SECONDS):
+                    log.info("Replacing a trainer whose job was cancelled", extra=fields(job=job))
+                    os._exit(0)
+
+    ended = threading.Event()
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
@@ -72,6 +96,7 @@ def _fail(reporter: Reporter, fault: Exception) -> None:
 def _train_and_publish(store: Store, reporter: Reporter, settings: Settings) -> None:
     options = reporter.attempt.options
     table = table_of(store, options)
+    table.verify()
     require_room(options, table, settings)
     earlier = options.continue_from and store.models.version(options.model, options.continue_from)
     with store.scratch() as scratch:
@@ -79,7 +104,8 @@ def _train_and_publish(store: Store, reporter: Reporter, settings: Settings) -> 
         continued = SavedVersion(earlier.folder) if earlier else None
         findings = train(Assignment(table, options, draft, continued, OtherTrainers(reporter.attempt.job)), reporter)
         reporter.flush()
-        store.models.publish(reporter.attempt, draft.folder, findings, judge(store, options, findings, draft))
+        columns, verdict = draft.manifest().fields.table_columns, judge(store, options, findings, draft)
+        store.models.publish(reporter.attempt, draft.folder, findings, columns, verdict)
 
 
 @cache

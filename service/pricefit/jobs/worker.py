@@ -4,8 +4,9 @@ import asyncio
 import gc
 import logging
 import os
+import re
 import threading
-from pathlib import Path
+from tempfile import TemporaryFile
 from types import ModuleType
 from typing import NoReturn
 
@@ -35,29 +36,33 @@ def work(settings: Settings, scheduler: Scheduler, number: int) -> NoReturn:
     os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads)
     # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
     os.environ["OPENBLAS_THREAD_TIMEOUT"] = "14"
+    logs.configure(settings.log_level)
     gpus = runtime().configure(settings.cpu_devices, slice(number, None, settings.trainers))
     import pricefit.jobs.trainer  # noqa: F401
 
-    logs.configure(settings.log_level)
     ease_collection()
     _settings, _memory_at_start = settings, private_memory()
     asyncio.run(_serve(scheduler, Devices(gpus, settings.cpu_devices)))
 
 
 def runtime() -> ModuleType:
-    """TensorFlow announces oneDNN before it reads its log level. Turning oneDNN off would slow a network by half."""
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    """Imports TensorFlow. What it prints as it starts is logged only if that tells why it found no GPU."""
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "1"
     original = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        from pricefit.training import runtime
+    with TemporaryFile("w+", errors="replace") as printed:
+        os.dup2(printed.fileno(), 2)
+        try:
+            from pricefit.training import runtime
 
-        runtime.physical_gpus()
-        return runtime
-    finally:
-        os.dup2(original, 2)
-        os.close(original)
+            gpus = runtime.physical_gpus()
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+        if not gpus:
+            printed.seek(0)
+            reasons = re.findall(r"^[WE]\d{4} .*?\] (.*)", printed.read(), re.MULTILINE)
+            log.info("TensorFlow found no GPU", extra=logs.fields(reasons=reasons))
+    return runtime
 
 
 async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:

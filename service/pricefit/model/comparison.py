@@ -1,6 +1,4 @@
-"""Whether one version is clearly worse than another, on rows that neither has seen."""
-
-from dataclasses import dataclass
+"""Whether one set of predictions is clearly worse than another."""
 
 import numpy as np
 
@@ -8,27 +6,9 @@ from pricefit.model.fields import Floats
 from pricefit.model.metrics import chances
 
 FEWEST_ROWS = 20
-CLEARLY = 1.05
-"""A smaller ratio of errors is not worth keeping an older model for."""
 STANDARD_ERRORS = 2
-
-
-@dataclass(frozen=True)
-class Comparison:
-    rows: int
-    ratio: float
-    """The challenger's mean error over the holder's."""
-    is_clearly_worse: bool
-
-
-def compare(ours: Floats, theirs: Floats, paired: bool) -> Comparison | None:
-    """From each side's `errors`, which are `paired` if they are of the same rows. None if too few to tell."""
-    if min(len(ours), len(theirs)) < FEWEST_ROWS:
-        return None
-    variance = sum(each.var(ddof=1) / len(each) for each in ([ours - theirs] if paired else [ours, theirs]))
-    is_sure = ours.mean() - theirs.mean() > STANDARD_ERRORS * np.sqrt(variance)
-    is_large = ours.mean() > CLEARLY * theirs.mean() + 1e-6  # two exact fits differ only by rounding
-    return Comparison(len(ours), float(ours.mean() / max(theirs.mean(), 1e-12)), bool(is_sure and is_large))
+ROUNDING = 1e-4
+"""Two exact fits differ by less than this share of the price."""
 
 
 def errors(actual: Floats, predicted: Floats) -> Floats:
@@ -39,5 +19,41 @@ def errors(actual: Floats, predicted: Floats) -> Floats:
         return -np.log(chances(actual, predicted))
     sizes = np.abs(actual)
     floor = (np.median(sizes) / 10 if np.all(actual > 0) else sizes.mean()) or 1
-    relative: Floats = np.abs(predicted - actual) / np.maximum(sizes, floor)
+    relative: Floats = np.nan_to_num(np.abs(predicted - actual) / np.maximum(sizes, floor), nan=np.inf).clip(max=10)
     return relative
+
+
+def dispersion(actual: Floats, predicted: Floats) -> Floats:
+    """`errors`, once the predictions are scaled to the prices' level, which a moving market changes."""
+    is_positive = predicted.ndim == 1 and len(actual) and np.all(actual > 0)
+    level = np.median(predicted / actual) if is_positive else 1
+    return errors(actual, predicted / level if level > 0 else predicted)
+
+
+def times_worse(ours: Floats, theirs: Floats, tolerance: float, *, paired: bool) -> float | None:
+    """The ratio of the mean errors, if it is over `tolerance` and too large to be chance.
+
+    The errors are `paired` if they are of the same rows.
+    """
+    if min(len(ours), len(theirs)) < FEWEST_ROWS:
+        return None
+    variance = sum(each.var(ddof=1) / len(each) for each in ([ours - theirs] if paired else [ours, theirs]))
+    is_sure = ours.mean() - theirs.mean() > STANDARD_ERRORS * np.sqrt(variance)
+    is_large = ours.mean() > tolerance * theirs.mean() + ROUNDING
+    return float(ours.mean() / max(theirs.mean(), ROUNDING)) if is_sure and is_large else None
+
+
+def has_skill(actual: Floats, predicted: Floats) -> bool:
+    """Whether the predictions beat the best constant by 1% and a standard error, in squared or in absolute error."""
+    if predicted.ndim == 2:
+        shares = np.bincount(actual.astype(int), minlength=predicted.shape[1]) / len(actual)
+        losses = [(errors(actual, predicted), errors(actual, np.broadcast_to(shares, predicted.shape)))]
+    else:
+        losses = [
+            ((actual - predicted) ** 2, (actual - actual.mean()) ** 2),
+            (np.abs(actual - predicted), np.abs(actual - np.median(actual))),
+        ]
+    return any(
+        np.mean(constant - own) > max(constant.mean() / 100, np.std(constant - own) / np.sqrt(len(own)))
+        for own, constant in losses
+    )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from pricefit.schemas.datasets import Cell
-from pricefit.tables.cells import Reading, level_key
+from pricefit.schemas.datasets import Cell, TableColumns
+from pricefit.tables.cells import Reading, level_key, name_key
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -126,3 +126,20 @@ class Fields(BaseModel):
     @property
     def example(self) -> dict[str, Cell]:
         return {feature.name: feature.typical for feature in self.features}
+
+    @property
+    def table_columns(self) -> TableColumns:
+        features = [each.model_dump(mode="json", include={"name", "reading"}) for each in self.features]
+        return [*features, *({"name": name, "reading": None} for name in self.unused)]
+
+    def accepting(self, columns: TableColumns) -> "Fields":
+        """These fields, for requests that were written for other versions, whose `table_columns` are given."""
+        features = {name_key(each.name): each for each in self.features}
+        for column in reversed(columns):
+            if column["reading"] and (field := features.get(key := name_key(column["name"]))):
+                features[key] = field.model_copy(
+                    update={"reading": field.reading.accepting(Reading(**column["reading"]))}
+                )
+        others = {name_key(name): name for name in (*(each["name"] for each in columns), *self.unused)}
+        unused = [name for key, name in others.items() if key not in features]
+        return Fields(features=[*features.values()], target=self.target, unused=unused)

@@ -100,6 +100,20 @@ class Sales:
         return codes, strangers
 
 
+def translated(rows: Rows, source: Fields, target: Fields) -> Rows:
+    """Rows of one version's fields, as another version knows them. Its features must be among the first one's."""
+    place = {name_key(each.name): j for fields in (source.numeric, source.categorical) for j, each in enumerate(fields)}
+    codes, strangers = np.empty((len(rows), len(target.categorical)), int), Strangers()
+    for j, field in enumerate(target.categorical):
+        stored, labels = (
+            rows.codes[:, place[name_key(field.name)]],
+            source.categorical[place[name_key(field.name)]].levels,
+        )
+        codes[:, j] = _recoding(field, labels)[stored]
+        strangers |= {(int(row), j): labels[stored[row]] for row in np.flatnonzero(codes[:, j] == UNSEEN)}
+    return Rows(rows.numbers[:, [place[name_key(field.name)] for field in target.numeric]], codes, strangers)
+
+
 def places_among(wanted: Fingerprints, known: Fingerprints) -> Integers:
     """Where each of `wanted` is among `known`, or −1. `np.isin` takes ten times as long on a million hashes."""
     places, order, lookups = np.full(len(wanted), -1), np.argsort(known), np.argsort(wanted)

@@ -8,7 +8,6 @@ digests.json  the SHA-256 of each of the others
 """
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -20,12 +19,13 @@ from pydantic import BaseModel
 
 from pricefit.errors import DamagedError
 from pricefit.model.design import Design
-from pricefit.model.fields import Fields, Floats
+from pricefit.model.fields import Fields, Floats, Rows
 from pricefit.model.forward import Layer
 from pricefit.model.learned import Curves, Kernel, LearnedDesign, Words
 from pricefit.model.link import Link
 from pricefit.model.predictor import Predictor
-from pricefit.model.sales import Fingerprints
+from pricefit.model.sales import Batch, Fingerprints
+from pricefit.store.digests import is_intact, write_digests
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -46,6 +46,8 @@ class Memory:
     actual: Floats
     outputs: Floats
     """(held-out rows, outputs), before the link."""
+    sample: Batch | None = None
+    """Some of the training rows. Store format 0002 kept none."""
 
 
 def arrays_of(predictor: Predictor) -> Arrays:
@@ -93,35 +95,33 @@ class SavedVersion:
     def write(self, manifest: Manifest, restored: Arrays, memory: Memory) -> None:
         """Completes a folder that already holds the checkpoint that `restored` was read from."""
         np.savez(self.folder / "weights.npz", allow_pickle=False, **restored)
-        np.savez(self.folder / "rows.npz", allow_pickle=False, **vars(memory))
+        np.savez(self.folder / "rows.npz", allow_pickle=False, **_row_arrays(memory))
         (self.folder / "model.json").write_text(manifest.model_dump_json(), encoding="utf-8")
-        files = [path for path in self.folder.rglob("*") if path.is_file()]
-        digests = {path.relative_to(self.folder).as_posix(): _digest(path) for path in files}
-        (self.folder / "digests.json").write_text(json.dumps(digests, indent=1))
+        write_digests(self.folder, hashlib.sha256)
 
     def verify(self) -> None:
-        try:
-            digests = json.loads((self.folder / "digests.json").read_bytes())
-            whole = bool(digests) and all(_digest(self.folder / name) == digests[name] for name in digests)
-        except (OSError, ValueError):
-            whole = False
-        if not whole:
+        if not is_intact(self.folder, hashlib.sha256):
             raise DamagedError(
                 "This version's checkpoint is damaged, so it is not used. "
-                "Restore the store from a backup, promote another version, or train again."
+                "Restore the store from a backup, or promote another version."
             )
+
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate_json((self.folder / "model.json").read_bytes())
 
     def predictor(self) -> Predictor:
         self.verify()
-        manifest = Manifest.model_validate_json((self.folder / "model.json").read_bytes())
         with np.load(self.folder / "weights.npz") as arrays:
-            return predictor_of(manifest, arrays)
+            return predictor_of(self.manifest(), arrays)
 
     def memory(self) -> Memory:
         with np.load(self.folder / "rows.npz") as arrays:
-            return Memory(**arrays)
+            sample = Batch(Rows(arrays["numbers"], arrays["codes"]), arrays["target"]) if "target" in arrays else None
+            return Memory(arrays["seen"], arrays["held_out"], arrays["actual"], arrays["outputs"], sample)
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _row_arrays(memory: Memory) -> dict[str, Any]:
+    arrays = {"seen": memory.seen, "held_out": memory.held_out, "actual": memory.actual, "outputs": memory.outputs}
+    if sample := memory.sample:
+        arrays |= {"numbers": sample.rows.numbers, "codes": sample.rows.codes, "target": sample.target}
+    return arrays

@@ -1,7 +1,7 @@
 """Uploaded tables."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -9,6 +9,8 @@ from pricefit.schemas.common import Note, Reply, Request, optional
 
 ColumnType = Literal["number", "category", "date", "id"]
 Cell = int | float | str | None
+TableColumns = list[dict[str, Any]]
+"""Each column's `name` and, for a feature, its `reading`, as the catalogue keeps them."""
 
 
 class ReadOptions(Request):

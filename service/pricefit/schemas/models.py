@@ -6,7 +6,7 @@ from pydantic import Field
 
 from pricefit.schemas.common import Note, Reply, Request, VersionNumber, optional
 from pricefit.schemas.datasets import Cell, ColumnType
-from pricefit.schemas.jobs import Kind
+from pricefit.schemas.jobs import JobOptions, Kind
 
 
 class Feature(Reply):
@@ -87,6 +87,7 @@ class Version(Findings):
     model: str = Field(examples=["default"])
     version: int = Field(examples=[3])
     job: str
+    options: JobOptions = Field(description="Its job's, as they were resolved.")
     created_at: datetime
 
 

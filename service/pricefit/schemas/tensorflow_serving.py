@@ -12,9 +12,14 @@ Cells = SkipValidation[list[Any]]
 
 
 class TensorRequest(Request):
-    """Either `instances` or `inputs`. A model of one feature also takes a bare list of values in each."""
+    """Either `instances` or `inputs`. A model of one feature also takes a bare list of values in each.
 
-    model_config = ConfigDict(json_schema_extra={"examples": [{"inputs": {"sqft": [1650], "area": ["Oakwood"]}}]})
+    Other keys are ignored, as TensorFlow Serving ignores them.
+    """
+
+    model_config = ConfigDict(
+        extra="ignore", json_schema_extra={"examples": [{"inputs": {"sqft": [1650], "area": ["Oakwood"]}}]}
+    )
 
     signature_name: Literal["serving_default", ""] = ""
     instances: Annotated[list[Any] | None, Field(description="Rows, each by field name.")] = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pricefit.errors import InvalidError
-from pricefit.model.comparison import Comparison, compare, errors
+from pricefit.model.comparison import dispersion
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.metrics import measure
 from pricefit.model.sales import Fingerprints, Sales, places_among
@@ -32,6 +32,8 @@ def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None) -> Eva
     rival = against.pricer if against else None
     if rival and not is_comparable(pricer, rival):
         raise InvalidError("against must be a version with the same target.", "not_comparable", field="against")
+    if not pricer.predictor.fields.classes:
+        table.read_as_amounts(pricer.predictor.fields.target.name)
     pricers = [pricer, rival] if rival else [pricer]
     scored = [_score(each, table) for each in pricers]
     seen = np.any(
@@ -46,25 +48,20 @@ def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None) -> Eva
     return Evaluation(metrics=metrics[0], rows_seen=np.count_nonzero(seen), against=other)
 
 
-def challenge(challenger: Pricer, holder: Pricer, table: Table) -> Comparison | None:
-    """Compares on the challenger's held-out rows of its own table.
+def errors_on_unseen_rows(new: Pricer, live: Pricer, table: Table) -> tuple[Floats, Floats]:
+    """Each one's `dispersion` on the new version's held-out rows of its own table.
 
-    The holder's served weights may have seen some of those. If it held such a row out too, its probe's
-    prediction stands in, and otherwise the row is left out. If the holder cannot read this table at all, each
-    is judged by its own held-out rows.
+    The live version's served weights may have seen some of those. If it held such a row out too, its prediction
+    from then is used, and otherwise the row is left out.
     """
-    ours, theirs = challenger.memory(), holder.memory()
+    ours, theirs = new.memory(), live.memory()
     places = places_among(ours.seen, ours.held_out)
-    try:
-        scored = _score(holder, table, places >= 0)
-    except InvalidError:
-        return compare(_own_errors(challenger), _own_errors(holder), paired=False)
-    probed = places_among(scored.fingerprints, theirs.held_out)
-    scored.predicted[probed >= 0] = holder.predictor.results(theirs.outputs[probed[probed >= 0]])
-    fair = (probed >= 0) | (places_among(scored.fingerprints, theirs.seen) < 0)
-    predicted = challenger.predictor.results(ours.outputs[places[places >= 0]])
-    actual = scored.actual[fair]
-    return compare(errors(actual, predicted[fair]), errors(actual, scored.predicted[fair]), paired=True)
+    scored = _score(live, table, places >= 0)
+    held_out = places_among(scored.fingerprints, theirs.held_out)
+    scored.predicted[held_out >= 0] = live.predictor.results(theirs.outputs[held_out[held_out >= 0]])
+    fair = (held_out >= 0) | (places_among(scored.fingerprints, theirs.seen) < 0)
+    predicted, actual = new.predictor.results(ours.outputs[places[places >= 0]]), scored.actual[fair]
+    return dispersion(actual, predicted[fair]), dispersion(actual, scored.predicted[fair])
 
 
 def is_comparable(one: Pricer, other: Pricer) -> bool:
@@ -81,11 +78,6 @@ def holdout(pricer: Pricer) -> Holdout:
         actual, predicted = np.array(classes)[actual.astype(int)], np.array(classes)[predicted.argmax(axis=1)]
     pairs = zip(actual.tolist(), predicted.tolist(), strict=True)
     return Holdout(holdout=[HeldOut(actual=a, predicted=p) for a, p in pairs if classes or np.isfinite(p)])
-
-
-def _own_errors(pricer: Pricer) -> Floats:
-    memory = pricer.memory()
-    return errors(memory.actual, pricer.predictor.results(memory.outputs))
 
 
 def _score(pricer: Pricer, table: Table, chosen: Flags | None = None) -> _Scored:

@@ -18,6 +18,8 @@ from pricefit.tables.cells import name_key
 Instance = dict[str, Any]
 PLAIN_NUMBERS = {int, float}
 FEW_CELLS = 100
+LONGEST_CELL = 32_767
+"""As in a spreadsheet."""
 
 
 class InstanceReader:
@@ -148,6 +150,8 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
         for cell in cells:
             if type(cell) is not str:
                 values.append(field.reading.read(cell))
+            elif len(cell) > LONGEST_CELL and cell not in field.levels:
+                raise ValueError(f"is longer than {LONGEST_CELL:,} characters")
             else:
                 values.append(texts[cell] if cell in texts else texts.setdefault(cell, field.reading.read(cell)))
     except ValueError as fault:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pricefit.model.explanation import contributions
 from pricefit.model.fields import Floats, Rows
 from pricefit.model.ranges import Ranges
 from pricefit.model.saved import Memory, SavedVersion
+from pricefit.schemas.datasets import TableColumns
 from pricefit.schemas.predictions import Wishes
 from pricefit.serving.doubts import Doubts, Inspector
 from pricefit.serving.instances import InstanceReader
@@ -19,18 +21,27 @@ Prediction = dict[str, Any]
 """In the shape of `schemas.predictions.Prediction`, without the cost of building one."""
 
 USUAL = Wishes()
+EXPLAINED_ROWS = 128
 
 
 class Pricer:
     """Never changes once made, so threads share it, and a request that holds it outlives its deletion."""
 
-    def __init__(self, saved: SavedVersion, observe: Callable[[int, Doubts], None] = lambda *_: None) -> None:
-        """`observe` is told how many rows each call priced, and of the doubts about them."""
+    def __init__(
+        self,
+        saved: SavedVersion,
+        observe: Callable[[int, Doubts], None] = lambda *_: None,
+        accepted: TableColumns | None = None,
+    ) -> None:
+        """`observe` is told how many rows each call priced, and of the doubts about them.
+
+        Requests may also carry the `accepted` columns of the model's other versions.
+        """
         self.saved, self.predictor, self._observe = saved, saved.predictor(), observe
         fields = self.predictor.fields
-        self._reader, self._inspector = InstanceReader(fields), Inspector(self.predictor)
+        self._reader, self._inspector = InstanceReader(fields.accepting(accepted or [])), Inspector(self.predictor)
         self.weights: int = sum(layer.kernel.size for layer in self.predictor.layers)
-        self._typical = self._reader.read([fields.example])
+        self.example = self._reader.read([fields.example])
         if not fields.classes:
             memory = saved.memory()
             ranges = Ranges(memory.outputs[:, 0], self.predictor.link.outputs(memory.actual))
@@ -40,7 +51,10 @@ class Pricer:
         self.saved.verify()
         return self.saved.memory()
 
-    def price(self, instances: Sequence[Any], wishes: Wishes = USUAL) -> list[Prediction]:
+    def price(
+        self, instances: Sequence[Any], wishes: Wishes = USUAL, check: Callable[[], None] = lambda: None
+    ) -> list[Prediction]:
+        """`check` is called now and then during long work, and stops it by raising."""
         rows = self._reader.read(instances)
         doubts = self._inspector.settle(rows)
         if wishes.strict and doubts.warnings:
@@ -53,7 +67,10 @@ class Pricer:
             else:
                 predictions = self._prices(results, outputs[:, 0], wishes.interval)
             if wishes.explain:
-                self._explain(rows, results, predictions)
+                for start, piece in zip(count(0, EXPLAINED_ROWS), rows.pieces(EXPLAINED_ROWS)):
+                    check()
+                    span = slice(start, start + EXPLAINED_ROWS)
+                    self._explain(piece, results[span], predictions[span])
         for row, notes in doubts.warnings.items():
             predictions[row]["warnings"] = notes
         for row in doubts.unranged:
@@ -112,8 +129,8 @@ class Pricer:
                 found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))] if fields.classes else found
             )
 
-        baselines, shares = contributions(explained, rows, self._typical)
-        for prediction, baseline, row in zip(predictions, baselines.tolist(), _finite(shares).tolist(), strict=True):
+        baselines, shares = contributions(explained, rows, self.example)
+        for prediction, baseline, row in zip(predictions, baselines.tolist(), shares.tolist(), strict=True):
             prediction.update(baseline=baseline, contributions=dict(zip(fields.names, row, strict=True)))
 
 

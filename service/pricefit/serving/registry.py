@@ -61,4 +61,6 @@ class Registry:
             }
 
     def _read(self, stored: Stored) -> Loaded:
-        return Loaded(stored, Pricer(SavedVersion(stored.folder), partial(self.observe, stored.version.model)))
+        return Loaded(
+            stored, Pricer(SavedVersion(stored.folder), partial(self.observe, stored.version.model), stored.accepted)
+        )

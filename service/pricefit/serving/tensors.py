@@ -55,10 +55,19 @@ def answer(pricer: Pricer, request: TensorRequest) -> bytes:
 
 
 def _named(cells: Any, pricer: Pricer) -> Any:
-    """The protocol lets a caller leave out the name of a model's only input."""
+    """The protocol lets a caller leave out the name of a model's only input, and give a value the shape [1]."""
     features = pricer.predictor.fields.features
-    is_bare = len(features) == 1 and isinstance(cells, list) and not isinstance(cells[0], dict)
-    return {features[0].name: cells} if is_bare else cells
+    if len(features) == 1 and isinstance(cells, list) and not isinstance(cells[0], dict):
+        cells = {features[0].name: cells}
+    if isinstance(cells, dict):
+        return {name: list(map(_scalar, each)) if isinstance(each[0], list) else each for name, each in cells.items()}
+    if isinstance(cells[0], dict) and list in map(type, cells[0].values()):
+        return [{name: _scalar(row[name]) for name in row} if isinstance(row, dict) else row for row in cells]
+    return cells
+
+
+def _scalar(cell: Any) -> Any:
+    return cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
 
 
 def _key(request: TensorRequest) -> str:

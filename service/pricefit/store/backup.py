@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -15,7 +16,14 @@ from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
 
 
-def back_up(store: Store, destination: Path) -> None:
+class Contents(NamedTuple):
+    """The folders that the catalogue listed, each with what a message calls it."""
+
+    datasets: dict[Path, str]
+    versions: dict[Path, str]
+
+
+def back_up(store: Store, destination: Path) -> Contents:
     """`destination` becomes a store of its own, with its catalogue in a file. It appears whole or not at all."""
     if not (store.catalogue if isinstance(store.database, SQLite) else store.pairing).exists():
         raise NotFoundError(
@@ -29,22 +37,25 @@ def back_up(store: Store, destination: Path) -> None:
         store.scratch() as frozen,
         TemporaryDirectory(prefix=".unfinished-", dir=destination.parent) as scratch,
     ):
-        _freeze(store, Path(frozen))
+        contents = _freeze(store, Path(frozen))
         draft = Path(shutil.copytree(frozen, Path(scratch) / "store"))
         sync_tree(draft)
         draft.rename(destination)
     sync(destination.parent)
+    return contents
 
 
-def _freeze(store: Store, frozen: Path) -> None:
+def _freeze(store: Store, frozen: Path) -> Contents:
     """Hard links take no time to make, and keep the files of whatever is deleted while they are being copied."""
     with store.database.plain_errors(), store.database.writing(slow=True) as connection:
         _copy_catalogue(store, connection, frozen / store.catalogue.name)
-        for folder in (*store.datasets.folders(), *store.models.folders()):
+        contents = Contents(store.datasets.folders(), store.models.folders())
+        for folder in (*contents.datasets, *contents.versions):
             if folder.exists():  # a version that has lost its files must not stop the backup of all the rest
                 shutil.copytree(folder, frozen / folder.relative_to(store.root), copy_function=os.link)
     if store.key_file.exists():
         shutil.copy2(store.key_file, frozen)
+    return contents
 
 
 def _copy_catalogue(store: Store, source: Connection, file: Path) -> None:
@@ -54,7 +65,7 @@ def _copy_catalogue(store: Store, source: Connection, file: Path) -> None:
         return
     require_present_format(source)
     require_pair(source, store.pairing)
-    (copy := SQLite(file)).migrate()
+    (copy := SQLite(file)).migrate(store.root)
     with copy.writing() as destination:
         copy_records(source, destination)
-    copy.engine.dispose()
+    copy.close()

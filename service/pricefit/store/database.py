@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -34,10 +35,16 @@ class Database(ABC):
     def plain_errors(self) -> AbstractContextManager[None]:
         """Turns the database's failures into messages for whoever runs the service."""
 
-    def migrate(self) -> None:
-        """The store's format is the number of its last migration. All that are due happen, or none."""
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def migrate(self, root: Path) -> None:
+        """The store's format is the number of its last migration. All that are due happen, or none.
+
+        A migration may read the files under the store's `root`.
+        """
         with self.plain_errors(), self.writing(slow=True) as connection:
-            _upgrade(connection)
+            _upgrade(connection, root)
 
 
 def engine_for(url: URL, **options: Any) -> Engine:
@@ -65,7 +72,7 @@ def require_present_format(connection: Connection) -> None:
         raise ConflictError(f"The catalogue has format {found}, not {known[0]}. Use the pricefit that serves it.")
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, root: Path) -> None:
     from alembic import command  # only the process that opens the store pays for this
 
     found, known = _formats(connection)
@@ -75,7 +82,7 @@ def _upgrade(connection: Connection) -> None:
             "Upgrade pricefit, or restore a backup from before the store was upgraded.",
             "newer_store",
         )
-    command.upgrade(_migrations(connection), "head")
+    command.upgrade(_migrations(connection, root=root), "head")
 
 
 def _formats(connection: Connection) -> tuple[str | None, list[str]]:
@@ -86,9 +93,9 @@ def _formats(connection: Connection) -> tuple[str | None, list[str]]:
     return migration.MigrationContext.configure(connection).get_current_revision(), [each.revision for each in known]
 
 
-def _migrations(connection: Connection) -> "Config":
+def _migrations(connection: Connection, **attributes: object) -> "Config":
     from alembic.config import Config
 
-    settings = Config(attributes={"connection": connection})
+    settings = Config(attributes={"connection": connection, **attributes})
     settings.set_main_option("script_location", "pricefit.store:migrations")
     return settings

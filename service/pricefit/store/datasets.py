@@ -60,9 +60,9 @@ class DatasetStore:
             connection.execute(delete(datasets).where(datasets.c.id == id))
         self.shelf.remove(dataset.id)
 
-    def folders(self) -> set[Path]:
+    def folders(self) -> dict[Path, str]:
         with self.database.reading() as connection:
-            return {self.shelf[id] for id in connection.scalars(select(datasets.c.id))}
+            return {self.shelf[id]: f"dataset {id}" for id in connection.scalars(select(datasets.c.id))}
 
 
 def find_dataset(connection: Connection, id: str) -> Dataset:

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,8 +17,9 @@ def new_id() -> str:
 class Shelf:
     """A folder of folders, each of which appears whole or not at all, and never changes."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, scratch: Path) -> None:
+        self.root, self._scratch = root, scratch
+        self.unrecorded = root.parent / "unrecorded" / root.name
 
     def __getitem__(self, name: str) -> Path:
         return self.root / name
@@ -39,14 +40,33 @@ class Shelf:
             raise
 
     def remove(self, name: str) -> None:
-        shutil.rmtree(self[name], ignore_errors=True)
+        """By way of the scratch folder, so that the next start finishes a removal that a crash cut short."""
+        folder = self[name]
+        with suppress(OSError):
+            folder = folder.rename(self._scratch / name)
+        shutil.rmtree(folder, ignore_errors=True)
 
-    def sweep(self, recorded: Collection[Path], before: float) -> None:
-        """Removes the unrecorded folders that were put here before that time."""
-        for folder in set(self.root.iterdir()).difference(recorded):
-            with suppress(FileNotFoundError):
-                if folder.stat().st_ctime < before:
-                    self.remove(folder.name)
+    def reconcile(self, recorded: Collection[Path], before: float) -> None:
+        """Sets aside the folders from before that time which are not `recorded`, and brings back those that are.
+
+        Such a folder may be a crash's, but it may as well be newer than a catalogue that was restored from a backup.
+        """
+        self.root.mkdir(mode=0o700, exist_ok=True)
+        for folder in older_than(before, set(self.root.iterdir()).difference(recorded)):
+            self.unrecorded.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(OSError):  # another replica was first, or a copy is already there
+                folder.rename(self.unrecorded / folder.name)
+        for folder in self.unrecorded.glob("*"):
+            if self[folder.name] in recorded:
+                with suppress(OSError):
+                    folder.rename(self[folder.name])
+
+
+def older_than(time: float, paths: Iterable[Path]) -> Iterator[Path]:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            if path.stat().st_ctime < time:
+                yield path
 
 
 def sync(path: Path) -> None:

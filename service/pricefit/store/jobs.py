@@ -73,11 +73,12 @@ class JobStore:
 
     def get(self, id: str) -> Job:
         with self.database.reading() as connection:
-            return _find(connection, id)
+            return find_job(connection, id)
 
     def request(self, id: str) -> JobOptions:
         """The options as they were queued, before the trainer showed its own choices among them."""
         with self.database.reading() as connection:
+            find_job(connection, id)
             return JobOptions.model_validate(connection.scalar(select(jobs.c.request).where(jobs.c.id == id)))
 
     def page(self, page: Page) -> list[Job]:
@@ -90,7 +91,7 @@ class JobStore:
         names = [*Point.model_fields]
         query = select(*(history.c[name] for name in names)).where(history.c.job == id, history.c.epoch > after)
         with self.database.reading() as connection:
-            _find(connection, id)
+            find_job(connection, id)
             return [
                 dict(zip(names, row, strict=True)) for row in connection.execute(query.order_by(history.c.epoch)).all()
             ]
@@ -116,17 +117,26 @@ class JobStore:
     def cancel(self, id: str) -> Job:
         """Ends the job at once. Its trainer finds out at its next report, and can publish nothing."""
         with self.database.writing() as connection:
-            job = _find(connection, id)
+            job = find_job(connection, id)
             if job.status in UNFINISHED:
                 return change_job(connection, id, status="cancelled")
         if job.status != "cancelled":
             raise ConflictError(f"Job {quoted(id)} has already {job.status}.", "job_ended")
         return job
 
+    def delete(self, id: str) -> None:
+        """Deletes the record and the history of a job that has ended. Its version stays."""
+        with self.database.writing() as connection:
+            if (status := find_job(connection, id).status) in UNFINISHED:
+                raise ConflictError(f"Job {quoted(id)} is {status}. Cancel it first.", "job_not_ended")
+            for table in (history, job_datasets):
+                connection.execute(delete(table).where(table.c.job == id))
+            connection.execute(delete(jobs).where(jobs.c.id == id))
+
     def abandon(self, id: str, error: str, code: str) -> None:
         """Fails a job whose trainer could not say so itself."""
         with self.database.writing() as connection:
-            if _find(connection, id).status in UNFINISHED:
+            if find_job(connection, id).status in UNFINISHED:
                 change_job(connection, id, status="failed", error=error, code=code)
 
     def claim(self, id: str, submission: int = 0) -> Attempt:
@@ -137,9 +147,13 @@ class JobStore:
             row = connection.execute(claim.returning(jobs.c.attempt, jobs.c.request)).first()
             if row is None:
                 raise SupersededError
-            started_at = _find(connection, id).started_at or datetime.now(UTC)
+            started_at = find_job(connection, id).started_at or datetime.now(UTC)
             change_job(connection, id, status="running", started_at=started_at)
             return Attempt(id, row.attempt, JobOptions.model_validate(row.request), _rewind(connection, id))
+
+    def is_cancelled(self, id: str) -> bool:
+        with self.database.reading() as connection:
+            return connection.scalar(select(jobs.c.status).where(jobs.c.id == id)) in ("cancelled", None)
 
     @contextmanager
     def writing_as(self, attempt: Attempt) -> Iterator[Connection]:
@@ -182,7 +196,7 @@ def _rewind(connection: Connection, id: str) -> bytes | None:
 
 
 def change_job(connection: Connection, id: str, **changes: object) -> Job:
-    job = _find(connection, id).model_copy(update=changes)
+    job = find_job(connection, id).model_copy(update=changes)
     if job.status not in UNFINISHED:
         job = job.model_copy(update={"ended_at": datetime.now(UTC)})
         connection.execute(delete(bookmarks).where(bookmarks.c.job == id))
@@ -191,7 +205,7 @@ def change_job(connection: Connection, id: str, **changes: object) -> Job:
     return job
 
 
-def _find(connection: Connection, id: str) -> Job:
+def find_job(connection: Connection, id: str) -> Job:
     document = connection.scalar(select(jobs.c.document).where(jobs.c.id == id))
     if document is None:
         raise NotFoundError(f"There is no job {quoted(id)}. GET /jobs lists them.")

@@ -10,10 +10,12 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from pricefit.errors import ConflictError, DamagedError, NotFoundError, quoted
 from pricefit.schemas.common import Note, Page
+from pricefit.schemas.datasets import TableColumns
+from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Findings, Model, ModelSummary, Version, VersionSummary
 from pricefit.store.database import Database
 from pricefit.store.folders import Shelf
-from pricefit.store.jobs import Attempt, JobStore, change_job
+from pricefit.store.jobs import Attempt, JobStore, change_job, find_job
 from pricefit.store.schema import models, versions
 
 Result = TypeVar("Result")
@@ -27,6 +29,10 @@ class Stored:
     folder: Path
     is_live: bool
     revision: int
+    request: JobOptions
+    """Its job's options as they were queued."""
+    accepted: TableColumns
+    """The columns of all the model's versions that have been live. Requests may still carry them."""
 
 
 @dataclass(frozen=True)
@@ -79,14 +85,14 @@ class ModelStore:
     def promote(self, name: str, number: int) -> None:
         with self.database.writing() as connection:
             self._find_version(connection, name, number)
-            _change_model(connection, name, live=number)
+            _make_live(connection, name, number)
 
     def delete(self, name: str) -> None:
         removal = delete(versions).where(versions.c.model == name).returning(versions.c.folder)
         with self.database.writing() as connection:
             _find_model(connection, name)
             folders = connection.scalars(removal).all()
-            _change_model(connection, name, live=None, deleted=True)
+            _change_model(connection, name, live=None, deleted=True, table_columns=[])
         for folder in folders:
             self.shelf.remove(folder)
 
@@ -102,26 +108,32 @@ class ModelStore:
             _change_model(connection, name)
         self.shelf.remove(stored.folder.name)
 
-    def publish(self, attempt: Attempt, draft: Path, findings: Findings, verdict: Verdict) -> None:
+    def publish(
+        self, attempt: Attempt, draft: Path, findings: Findings, columns: TableColumns, verdict: Verdict
+    ) -> None:
         """Adds the version in `draft` and ends its job, in one transaction."""
         name = attempt.options.model
         with self.shelf.adding(draft) as folder, self.jobs.writing_as(attempt) as connection:
             live, number = _next_number(connection, name)
             if attempt.options.promote == "auto" and verdict.against != live:
                 verdict = Verdict(False, live, "the live version changed while the two were being compared")
-            now = datetime.now(UTC)
-            version = Version(**dict(findings), model=name, version=number, job=attempt.job, created_at=now)
-            document = version.model_dump(mode="json")
-            connection.execute(insert(versions).values(model=name, number=number, folder=folder, document=document))
-            live = number if verdict.promote else live
-            _change_model(connection, name, live=live, last_version=number, deleted=False)
+            about = {"job": attempt.job, "options": find_job(connection, attempt.job).options}
+            version = Version(**dict(findings), **about, model=name, version=number, created_at=datetime.now(UTC))
+            row = {"document": version.model_dump(mode="json"), "request": attempt.options.model_dump(mode="json")}
+            connection.execute(
+                insert(versions).values(model=name, number=number, folder=folder, table_columns=columns, **row)
+            )
+            _change_model(connection, name, last_version=number, deleted=False)
+            if verdict.promote:
+                _make_live(connection, name, number)
             warnings = findings.warnings + _held_back(version, verdict)
             outcome = {"version": number, "promoted": verdict.promote, "warnings": warnings}
             change_job(connection, attempt.job, status="succeeded", **outcome)
 
-    def folders(self) -> set[Path]:
+    def folders(self) -> dict[Path, str]:
         with self.database.reading() as connection:
-            return {self.shelf[name] for name in connection.scalars(select(versions.c.folder))}
+            found = connection.execute(select(versions.c.folder, versions.c.number, versions.c.model))
+            return {self.shelf[folder]: f"version {number} of {model}" for folder, number, model in found}
 
     def _find_version(self, connection: Connection, name: str, number: int | None) -> Stored:
         model = _find_model(connection, name)
@@ -132,8 +144,10 @@ class ModelStore:
         row = connection.execute(query).first()
         if row is None:
             raise NotFoundError(f"Model {quoted(name)} has no version {number}. GET /models/{name} lists them.")
-        version = Version.model_validate(row.document)
-        return Stored(version, self.shelf[row.folder], number == model.live, model.revision)
+        version, request = Version.model_validate(row.document), JobOptions.model_validate(row.request)
+        return Stored(
+            version, self.shelf[row.folder], number == model.live, model.revision, request, model.table_columns or []
+        )
 
 
 def _find_model(connection: Connection, name: str) -> Row[Any]:
@@ -150,6 +164,12 @@ def _next_number(connection: Connection, name: str) -> tuple[int | None, int]:
         connection.execute(insert(models).values(name=name, last_version=0, revision=0, deleted=False))
         return None, 1
     return row.live, row.last_version + 1
+
+
+def _make_live(connection: Connection, name: str, number: int) -> None:
+    query = select(versions.c.table_columns).where(versions.c.model == name, versions.c.number == number)
+    own, accepted = connection.execute(query).scalar_one(), _find_model(connection, name).table_columns or []
+    _change_model(connection, name, live=number, table_columns=[each for each in accepted if each not in own] + own)
 
 
 def _change_model(connection: Connection, name: str, **changes: object) -> None:

@@ -20,7 +20,7 @@ def move(store: Store) -> dict[str, int]:
     file = SQLite(store.catalogue)
     with store.locked():
         for database in (store.database, file):
-            database.migrate()
+            database.migrate(store.root)
         with store.database.plain_errors(), store.database.writing(slow=True) as destination, file.writing() as source:
             if is_paired(destination):  # by a move that was cut short at its last step, or else to another store
                 require_pair(destination, store.pairing)
@@ -28,7 +28,7 @@ def move(store: Store) -> dict[str, int]:
                 copy_records(source, destination)
                 pair(destination, store.pairing)
             counts = _counts(destination)
-        file.engine.dispose()  # the last connection to close folds the write-ahead log into the file
+        file.close()
         store.catalogue.rename(store.catalogue.with_suffix(".db.before-move"))
         sync(store.root)
     return counts

@@ -1,6 +1,6 @@
 """Ties a PostgreSQL catalogue to its folder, by an id that both hold.
 
-With the wrong catalogue, a folder's files would be swept as the leavings of a crash. With the wrong folder, such as
+With the wrong catalogue, a folder's files would all be set aside as unrecorded. With the wrong folder, such as
 a volume that is not mounted, uploads would go where no other machine can read them.
 """
 

@@ -88,6 +88,7 @@ models = Table(
     Column("last_version", Integer, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("deleted", Boolean, nullable=False),
+    Column("table_columns", JSON),  # those of every version that has been live
 )
 
 versions = Table(
@@ -97,6 +98,8 @@ versions = Table(
     Column("number", Integer, primary_key=True),
     Column("folder", String, nullable=False, unique=True),
     Column("document", JSON, nullable=False),
+    Column("request", JSON),  # its job's, which may be deleted
+    Column("table_columns", JSON),
 )
 
 pairing = Table("pairing", metadata, Column("id", String, primary_key=True))

@@ -1,8 +1,10 @@
 """The catalogue as a file in the store: SQLite in WAL mode, shared by the processes of one machine."""
 
+import fcntl
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, event
@@ -14,6 +16,7 @@ from pricefit.store.database import Database, engine_for
 
 class SQLite(Database):
     def __init__(self, file: Path) -> None:
+        self._folder = file.parent
         url = URL.create("sqlite", database=str(file))
         self.engine = engine_for(url, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
         event.listen(self.engine, "connect", _configure)
@@ -26,9 +29,19 @@ class SQLite(Database):
 
     @contextmanager
     def writing(self, *, slow: bool = False) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
+        with self._writers_lock(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def close(self) -> None:
+        """Merges the write-ahead log into the file, so that a stopped store's catalogue is that file alone."""
+        with (
+            suppress(DatabaseError),
+            self._writers_lock(),
+            self.engine.connect() as connection,
+        ):  # unless the disk is full
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        super().close()
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -42,6 +55,19 @@ class SQLite(Database):
         """In whatever format it has, so that a store can be backed up before it is upgraded."""
         with self.plain_errors(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+
+    @contextmanager
+    def _writers_lock(self) -> Iterator[None]:
+        """Before 3.51.3, SQLite can lose a commit that overlaps another connection's checkpoint (the WAL-reset bug).
+
+        A commit runs its automatic checkpoint after it has released SQLite's own write lock, so this one covers both.
+        """
+        descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,6 +1,7 @@
 """One folder that holds the tables and the versions, and the catalogue too unless PostgreSQL does."""
 
 import fcntl
+import logging
 import secrets
 import shutil
 import time
@@ -11,17 +12,20 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from pricefit.errors import ConflictError, UnavailableError
+from pricefit.logs import fields
 from pricefit.settings import Settings
 from pricefit.store.datasets import DatasetStore
-from pricefit.store.folders import Shelf, sync
+from pricefit.store.folders import Shelf, older_than, sync
 from pricefit.store.jobs import JobStore
 from pricefit.store.models import ModelStore
 from pricefit.store.pairing import is_paired, pair, require_pair
 from pricefit.store.postgresql import PostgreSQL
 from pricefit.store.sqlite import SQLite
 
+log = logging.getLogger(__name__)
+
 ABANDONED_SECONDS = 86_400
-"""Where other machines may be at work, only an unrecorded folder this old is surely a crash's."""
+"""Where other machines may be at work, only a folder this old is surely not in use."""
 
 
 class Store:
@@ -33,11 +37,11 @@ class Store:
         self.catalogue = self.root / "catalogue.db"
         self.pairing = self.root / "catalogue.id"
         self.database = PostgreSQL(database_url) if database_url else SQLite(self.catalogue)
-        self.datasets = DatasetStore(self.database, Shelf(self.root / "datasets"))
+        self._scratch = self.root / "scratch"
+        self.datasets = DatasetStore(self.database, Shelf(self.root / "datasets", self._scratch))
         self.jobs = JobStore(self.database)
-        self.models = ModelStore(self.database, Shelf(self.root / "versions"), self.jobs)
-        self._scratch = Shelf(self.root / "scratch")
-        self._shelves = (self.datasets.shelf, self.models.shelf, self._scratch)
+        self.models = ModelStore(self.database, Shelf(self.root / "versions", self._scratch), self.jobs)
+        self._shelves = (self.datasets.shelf, self.models.shelf)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -54,7 +58,10 @@ class Store:
             else:
                 self._prepare_server()
                 self._sweep(before=time.time() - ABANDONED_SECONDS)
-            yield
+            try:
+                yield
+            finally:
+                self.database.close()
 
     @contextmanager
     def locked(self, *, shared: bool = False) -> Iterator[None]:
@@ -81,8 +88,8 @@ class Store:
 
     def scratch(self) -> TemporaryDirectory[str]:
         """A folder for work in progress, on the same disk as its destination."""
-        self._scratch.root.mkdir(mode=0o700, exist_ok=True)  # a backup that has never been served has none
-        return TemporaryDirectory(dir=self._scratch.root, ignore_cleanup_errors=True)
+        self._scratch.mkdir(mode=0o700, exist_ok=True)  # a backup that has never been served has none
+        return TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free
@@ -110,10 +117,10 @@ class Store:
         if not self.catalogue.exists() or not self.catalogue.stat().st_size:
             self._require_no_files(f"no {self.catalogue.name}. Restore it, or pass another --store.")
         self.catalogue.touch(mode=0o600)
-        self.database.migrate()
+        self.database.migrate(self.root)
 
     def _prepare_server(self) -> None:
-        self.database.migrate()
+        self.database.migrate(self.root)
         with self.database.writing() as connection:
             if not is_paired(connection):
                 if self.catalogue.exists():
@@ -123,12 +130,20 @@ class Store:
             require_pair(connection, self.pairing)
 
     def _require_no_files(self, fault: str) -> None:
-        """Sweeping would take all of them for the leavings of a crash."""
-        if any(any(shelf.root.glob("*")) for shelf in self._shelves):
+        if any(any(folder.glob("*")) for folder in (self._scratch, *(shelf.root for shelf in self._shelves))):
             raise ConflictError(f"{self.root} holds files but {fault}")
 
     def _sweep(self, before: float) -> None:
+        self._scratch.mkdir(mode=0o700, exist_ok=True)
+        for folder in older_than(before, self._scratch.iterdir()):
+            shutil.rmtree(folder, ignore_errors=True)
         recorded = self.datasets.folders() | self.models.folders()
         for shelf in self._shelves:
-            shelf.root.mkdir(mode=0o700, exist_ok=True)
-            shelf.sweep(recorded, before)
+            shelf.reconcile(recorded, before)
+        counts = {shelf.root.name: len([*shelf.unrecorded.glob("*")]) for shelf in self._shelves}
+        if any(counts.values()):
+            log.warning(
+                "The store's folder `unrecorded` holds tables or versions that the catalogue does not list. "
+                "They come back if you restore a catalogue that does. Delete that folder if you do not need them.",
+                extra=fields(**counts),
+            )

@@ -46,8 +46,9 @@ class Aside(Enum):
 class Body:
     """One pass over a grid. Polars picks out the few rows that are odd, and Python judges those."""
 
-    def __init__(self, grid: Grid, layout: Layout) -> None:
-        self._grid, self._layout = grid, layout
+    def __init__(self, grid: Grid, layout: Layout, keep_doubtful: bool = False) -> None:
+        """With `keep_doubtful`, a row is set aside only if it could not be an item, however few its facts."""
+        self._grid, self._layout, self._keep_doubtful = grid, layout, keep_doubtful
         self._usual = median_high([len(filled(row)) for row in layout.head] or [0])
         self._header_keys = list(map(name_key, layout.header))
         self._aside: defaultdict[Aside, Misfits] = defaultdict(Misfits)
@@ -145,13 +146,15 @@ class Body:
             return Aside.BELOW
         if all(map(operator.eq, map(name_key, row), self._header_keys)):
             return Aside.HEADER
+        if self._keep_doubtful and self._could_be_item(row):
+            return Aside.LONG if overflows else None
         if self._is_total(row):
             return Aside.TOTAL
         if self._is_remark(row):
-            self._ended = Aside.TOTAL in self._gap and not self._has_sections
+            self._ended = Aside.TOTAL in self._gap and not (self._has_sections or self._keep_doubtful)
             return Aside.REMARK
         if self._gap & {Aside.BLANK, Aside.TOTAL} and self._is_another_header(row):
-            self._ended = True
+            self._ended = not self._keep_doubtful
             return Aside.BELOW
         return Aside.LONG if overflows else None
 
@@ -160,6 +163,16 @@ class Body:
         self._dropped.append(number)
         if why is not Aside.BLANK:
             self._aside[why].add(number, filled(row)[0])
+
+    def _could_be_item(self, row: Row) -> bool:
+        """Unless it is a label such as "Total" or "Source: MLS" that stands alone, or in a column of numbers."""
+        cells = filled(row)
+        if not cells or kind_of(cells[0]) != "words":
+            return True
+        text = plain(cells[0])
+        if self._layout.kinds[row.index(cells[0])] != "words":
+            return not (_HAS_LABEL(text) or _IS_REMARK(text))
+        return len(cells) > 1 or len(row) == 1 or not (_IS_SUM(text) or (_IS_REMARK(text) and ":" in text))
 
     def _is_total(self, row: Row) -> bool:
         """A label such as "Total" with nothing but numbers beside it. It may also be a brand or a grade."""
@@ -201,18 +214,23 @@ class Body:
         return len(below) > 1 and bool(VALUES.intersection(below))
 
 
-def ends_in_sums(table: Table) -> bool:
-    """Whether the last row is a total with no label, or with one in a language that Body does not know."""
+def ends_in_sums(table: Table, needs_label: bool) -> bool:
+    """Whether the last row's numbers are the sums of the others. That finds a total in any language."""
     (row,) = table.page(table.rows - 1, 1)
+    is_labelled = any(isinstance(cell, str) and _IS_SUM(cell) for cell in row.values())
+    if needs_label and not is_labelled:
+        return False
     sums = others = 0
     for column in table.columns:
         if (cell := row[column.name]) is None:
             continue
-        if isinstance(cell, float) and cell and column.mean and table.rows - column.missing > 3:
+        if isinstance(cell, float) and cell and column.mean and (is_labelled or table.rows - column.missing > 3):
             is_sum = math.isclose(2 * cell, column.mean * (table.rows - column.missing), rel_tol=1e-6)
             sums, others = sums + is_sum, others + (not is_sum)
         else:
             others += 1
+    if needs_label:
+        return sums > 0
     # In a very short table, a full row can be the sum of the others by chance.
     telling = sums + others < len(row) or (sums > 1 and table.rows > 5)
     return sums > 0 and others <= min(1, sums - 1) and telling

@@ -107,6 +107,15 @@ class Reading(BaseModel):
                 return None
             raise
 
+    def accepting(self, earlier: "Reading") -> "Reading":
+        """This reading, which also takes the spellings that an `earlier` one took and this one would refuse."""
+        if earlier.type != self.type:
+            return self
+        changes = {name: getattr(self, name) or getattr(earlier, name) for name in ("unit", "scaled", "serial")}
+        changes["strays"] = tuple(dict.fromkeys([*self.strays, *earlier.strays]))
+        changes["day_first"] = earlier.day_first if self.day_first is None else self.day_first
+        return self.model_copy(update=changes)
+
     def show(self, value: float) -> float | str:
         """A stored number or date as JSON shows it."""
         return iso_date(value) if self.type == "date" else float(value)

@@ -1,7 +1,7 @@
 """The stored tables that make up a Table, and how their columns are joined. Most Tables have one part."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import cast
@@ -9,11 +9,12 @@ from typing import cast
 import numpy as np
 import orjson
 
-from pricefit.errors import InvalidError, quoted
+from pricefit.errors import DamagedDatasetError, InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Column
+from pricefit.store.digests import is_intact
 from pricefit.tables.cells import Reading, level_key, name_key, number_text
-from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Floats, Manifest, StoredColumn, levels_path
+from pricefit.tables.storage import CELL, CELLS, DIGEST, MANIFEST, CellFile, Floats, Manifest, StoredColumn, levels_path
 from pricefit.tables.strays import are_few
 
 
@@ -21,13 +22,25 @@ class Part:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._labels: dict[int, list[str]] = {}
-        self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
-        self.rows = sum(self.manifest.groups)
+        with self._damage_named():
+            self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+            self.rows = sum(self.manifest.groups)
+            if (folder / CELLS).stat().st_size != self.rows * self.manifest.slots * CELL.itemsize:
+                raise EOFError
         self.columns = {name_key(column.summary.name): column for column in self.manifest.columns}
+
+    def verify(self) -> None:
+        """Reads every byte. A table from store format 0002 has no digests, and is checked against its summaries."""
+        if self.manifest.format == 1:
+            is_sound = all(map(self._matches_summary, self.manifest.columns))
+        else:
+            is_sound = is_intact(self._folder, DIGEST)
+        if not is_sound:
+            raise DamagedDatasetError(self._folder.name)
 
     def read(self, slots: Sequence[int], start: int, stop: int) -> Floats:
         """Shape (slots, rows)."""
-        with (self._folder / CELLS).open("rb") as file:
+        with self._damage_named(), (self._folder / CELLS).open("rb") as file:
             return CellFile(file, self.manifest.slots, self.manifest.groups).read(slots, start, stop)
 
     def whole(self, column: StoredColumn) -> Floats:
@@ -36,7 +49,8 @@ class Part:
 
     def labels(self, column: StoredColumn) -> list[str]:
         if column.slot not in self._labels:
-            self._labels[column.slot] = orjson.loads(levels_path(self._folder, column.slot).read_bytes())
+            with self._damage_named():
+                self._labels[column.slot] = orjson.loads(levels_path(self._folder, column.slot).read_bytes())
         return self._labels[column.slot]
 
     def show(self, column: StoredColumn, values: Floats) -> list[Cell]:
@@ -48,6 +62,27 @@ class Part:
             distinct, places = np.unique(values[present], return_inverse=True)
             cells[present] = np.array(self._shown(column, distinct.tolist()), object)[places]
         return cast(list[Cell], cells.tolist())
+
+    def _matches_summary(self, column: StoredColumn) -> bool:
+        cells, summary = self.whole(column), column.summary
+        values = cells[~np.isnan(cells)]
+        if len(cells) - len(values) != summary.missing:
+            return False
+        if column.reading.type == "category":
+            return np.array_equal(np.unique(values), np.arange(len(self.labels(column))))
+        if summary.min is None:
+            return True
+        with self._damage_named():
+            ends = tuple(map(column.reading.show, (values.min(), values.max())))
+        is_mean_kept = summary.mean is None or abs(values.mean() - summary.mean) <= 1e-9 * np.abs(values).mean()
+        return is_mean_kept and ends == (summary.min, summary.max)
+
+    @contextmanager
+    def _damage_named(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, EOFError, ValueError, OverflowError) as fault:
+            raise DamagedDatasetError(self._folder.name) from fault
 
     def _shown(self, column: StoredColumn, values: list[float]) -> list[Cell]:
         if column.reading.type == "category":
@@ -63,7 +98,8 @@ Recoding = tuple[Floats, Floats]
 class JoinedColumn:
     """One column across every part. It is read as most of its cells were, and other parts are recoded."""
 
-    def __init__(self, parts: Sequence[Part], key: str) -> None:
+    def __init__(self, parts: Sequence[Part], key: str, reading: Reading | None = None) -> None:
+        """With a `reading` of numbers, labels are read by it, and count as missing if they are no numbers."""
         self._parts = parts
         self.stored = [part.columns[key] for part in parts]
         self.name = self.stored[0].summary.name
@@ -71,16 +107,18 @@ class JoinedColumn:
         self._counts = [part.rows - each.summary.missing for part, each in zip(parts, self.stored, strict=True)]
         ranked = sorted(zip(self._counts, self.stored, strict=True), key=lambda pair: -pair[0])
         self._filled = [each for count, each in ranked if count] or self.stored[:1]
-        self.reading = self._joint_reading()
+        self.reading = reading or self._joint_reading()
         self._recodings: dict[int, Recoding] = {}
         # An id's labels are stored row by row, so they need uniting even within one part.
-        self._as_stored = len(parts) == 1 and self.stored[0].summary.type != "id"
-        if self.reading.type != "category":
-            self._read_labels_as_values()
+        self._as_stored = len(parts) == 1 and self.stored[0].summary.type != "id" and not reading
+        self.unreadable = 0 if self.reading.type == "category" else self._read_labels_as_values()
+        """Cells of text that count as missing."""
+        if self.unreadable and not reading:
+            self._note_unreadable()
 
     @cached_property
     def summary(self) -> Column:
-        if len(self.stored) == 1:
+        if len(self.stored) == 1 and self.stored[0].reading.type == self.reading.type:
             return self.stored[0].summary
         missing = sum(part.rows for part in self._parts) - sum(self._counts)
         # A few rows can be all distinct by chance, so the fullest part decides what is an id.
@@ -151,8 +189,8 @@ class JoinedColumn:
             joint[field] = "".join(used)
         return lead.model_copy(update=joint)
 
-    def _read_labels_as_values(self) -> None:
-        """Recodes the parts that had too few numbers or dates to be typed as the rest were."""
+    def _read_labels_as_values(self) -> int:
+        """Recodes the parts that were stored as categories. Returns how many of their cells could not be read."""
         lost = 0
         for index, (part, stored) in enumerate(zip(self._parts, self.stored, strict=True)):
             if stored.reading.type == "category":
@@ -163,11 +201,13 @@ class JoinedColumn:
                         values[code] = self.reading.read(label)
                 self._recodings[index] = np.arange(len(labels), dtype=float), values
                 lost += int(np.isnan(self._values(index)).sum()) - stored.summary.missing
-        if lost and not are_few(lost, sum(self._counts)):
+        return lost
+
+    def _note_unreadable(self) -> None:
+        if not are_few(self.unreadable, sum(self._counts)):
             raise self._mismatch(f"holds {self.reading.type}s in one table and text in another", "types")
-        if lost:
-            message = f"Column {quoted(self.name)}: read as missing, not being {self.reading.type}s: {lost:,}."
-            self.notes.append(Note(code="stray_cells", message=message, column=self.name))
+        message = f"Column {quoted(self.name)}: read as missing, not being {self.reading.type}s: {self.unreadable:,}."
+        self.notes.append(Note(code="stray_cells", message=message, column=self.name))
 
     @cached_property
     def _united(self) -> tuple[list[str], dict[int, Recoding]]:

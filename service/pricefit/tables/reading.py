@@ -13,6 +13,7 @@ import polars as pl
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.settings import Settings
+from pricefit.store.digests import write_digests
 from pricefit.tables.body import Body, ends_in_sums
 from pricefit.tables.cells import Reading, name_key
 from pricefit.tables.draft import Draft, plain_type
@@ -24,7 +25,7 @@ from pricefit.tables.guessing import Guess, guess_column
 from pricefit.tables.layout import Layout, find_layout, no_rows
 from pricefit.tables.numerals import Mark
 from pricefit.tables.spill import Spill
-from pricefit.tables.storage import CELLS, MANIFEST, CellFile, Manifest
+from pricefit.tables.storage import CELLS, DIGEST, MANIFEST, CellFile, Manifest
 from pricefit.tables.table import Table
 from pricefit.tables.threads import in_order
 
@@ -41,6 +42,7 @@ def read_table(
     """
     with TemporaryDirectory(dir=source.parent) as scratch:
         TableFile.open(Upload(source, Path(scratch), options, settings)).store(folder, like or {})
+    write_digests(folder, DIGEST)
     return Table(folder)
 
 
@@ -58,15 +60,15 @@ class TableFile:
         return cls(upload, grid, find_layout(grid, upload))
 
     def store(self, folder: Path, like: Mapping[str, Reading]) -> Body:
-        """Returns the body, which knows the rows that were stored."""
+        """Returns the body, which knows the rows that were stored. With `like`, the rows are items to be priced."""
         body = self._store(folder, like, sys.maxsize)
-        if not self.grid.names and ends_in_sums(table := Table(folder)):
+        if not self.grid.names and ends_in_sums(table := Table(folder), needs_label=bool(like)):
             return self._store(folder, like, table.rows - 1)
         return body
 
     def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Body:
         briefs = self._briefs(like)
-        plain, body = self._plain_types(briefs), Body(self.grid, self.layout)
+        plain, body = self._plain_types(briefs), Body(self.grid, self.layout, keep_doubtful=bool(like))
         with (folder / CELLS).open("w+b") as cells, (self.upload.scratch / "spill").open("w+b") as spill:
             draft = Draft(CellFile(cells, len(briefs)), Spill(spill), plain)
             for frame in body.frames(plain, limit):

@@ -3,6 +3,7 @@
     table.json      the Manifest
     cells.f64       little-endian float64 in groups of rows; within a group, one column after another
     levels-N.json   the labels that the codes in slot N stand for; those of an id may repeat
+    digests.json    the XXH3 hash of each of the others
 
 A cell is a number, a count of days or a level's code, and NaN if missing. Nothing is compressed, so that
 training reads at the speed of a copy.
@@ -18,6 +19,7 @@ from typing import BinaryIO, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
+from xxhash import xxh3_64
 
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Column
@@ -28,6 +30,8 @@ Floats = NDArray[np.float64]
 MANIFEST = "table.json"
 CELLS = "cells.f64"
 CELL = np.dtype("<f8")
+DIGEST = xxh3_64
+"""Every job checks its table. SHA-256 would take longer than fitting a line to it."""
 
 
 class StoredColumn(BaseModel, frozen=True):
@@ -39,7 +43,7 @@ class StoredColumn(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     slots: int
     groups: list[int]
     """The number of rows in each group."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Column
+from pricefit.tables.amounts import reading_of_amounts
 from pricefit.tables.cells import Reading, name_key
 from pricefit.tables.parts import JoinedColumn, Part, join_columns
 from pricefit.tables.storage import Floats
@@ -36,9 +36,25 @@ class Table:
             *(note for column in self._columns.values() for note in column.notes),
         ]
 
-    @cached_property
+    @property
     def columns(self) -> list[Column]:
         return [column.summary for column in self._columns.values()]
+
+    def verify(self) -> None:
+        """Reads every stored byte, and raises DamagedDatasetError if any has changed."""
+        for part in self._parts:
+            part.verify()
+
+    def read_as_amounts(self, name: str) -> None:
+        """If the column mixes amounts with text, reads it from now on as numbers, with the text missing."""
+        column = self._find(name)
+        is_mixed = column.reading.type == "category" and not column.reading.postcode
+        if is_mixed and (reading := reading_of_amounts(column.name, column.levels)):
+            self._columns[name_key(name)] = JoinedColumn(self._parts, name_key(name), reading)
+
+    def unreadable(self, name: str) -> int:
+        """How many of the column's cells were stored as text, and are now read as missing."""
+        return self._find(name).unreadable
 
     def column(self, name: str) -> Column:
         return self._find(name).summary

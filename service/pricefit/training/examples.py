@@ -32,7 +32,7 @@ def rows_of(problem: Problem, parts: Parts, scaling: Scaling, places: Integers |
         basis = basis if basis.ndim == 1 else np.pad(basis, [(0, 0), (0, padded(design.width) - design.width)])
         examples = blank(problem, padded(count), count, design.dense_width)
         fields = design.slots(problem.encoded.survey.sample.rows).shape[1]
-        set_columns = np.full((padded(count), fields), design.width, np.int32)
+        set_columns = np.full((padded(count), fields), design.width, np.int64)  # a GPU holds no int32 variable
     else:
         examples = blank(problem, padded(count), count, padded(design.width))
     for rows, target in problem.encoded.batches(parts):

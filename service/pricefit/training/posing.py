@@ -27,7 +27,7 @@ def pose(table: Table, options: JobOptions, progress: Progress, helpers: Helpers
     task = _learned(surveyed, options, progress) if options.kind == "auto" else _plain(surveyed, options, progress)
     loss_name = "cross_entropy" if surveyed.fields.classes else "mse_log" if task.link.log else "mse"
     progress.note(options=task.served.options, loss_name=loss_name)
-    return replace(task, notes=[*_left_out(table.rows - len(surveyed.target), options.target), *task.notes])
+    return replace(task, notes=[*_left_out(table, len(surveyed.target), options.target), *task.notes])
 
 
 def _plain(surveyed: Survey, options: JobOptions, progress: Progress) -> Task:
@@ -67,6 +67,8 @@ def _split(surveyed: Survey, options: JobOptions) -> tuple[Split, JobOptions]:
     return parts, options.model_copy(update={"validation": options.validation or parts.share})
 
 
-def _left_out(count: int, target: str) -> list[Note]:
-    message = f"Rows with no target were left out: {count:,}."
-    return [Note(code="missing_target", message=message, column=target)] if count else []
+def _left_out(table: Table, rows: int, target: str) -> list[Note]:
+    message = f"Rows with no target were left out: {table.rows - rows:,}."
+    if texts := table.unreadable(target):
+        message += f" In {texts:,} of them it is text that is not a number."
+    return [Note(code="missing_target", message=message, column=target)] if rows < table.rows else []

@@ -1,5 +1,6 @@
 """TensorFlow's set-up, and the devices that it sees."""
 
+import os
 from collections.abc import Iterable
 
 import tensorflow as tf
@@ -14,8 +15,10 @@ def configure(cpu_devices: int, own_gpus: slice = slice(None)) -> int:
     tf.get_logger().setLevel("ERROR")  # a new shape is traced anew by design
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.set_visible_devices(gpus := physical_gpus()[own_gpus], "GPU")
-    for gpu in gpus:
-        tf.config.experimental.set_memory_growth(gpu, True)
+    # `set_memory_growth` is ignored once logical devices are configured, even if they are the CPU's.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    if gpus:  # a GPU otherwise adds up in whatever order its threads finish
+        tf.config.experimental.enable_op_determinism()
     cpu = tf.config.list_physical_devices("CPU")[0]
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * cpu_devices)
     return len(gpus)

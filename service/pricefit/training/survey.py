@@ -10,7 +10,7 @@ import numpy as np
 from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
 from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Rows
-from pricefit.model.sales import Batch, Fingerprints, Sales
+from pricefit.model.sales import Batch, Fingerprints, Sales, places_among
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.cells import Reading
 from pricefit.tables.table import Table
@@ -67,9 +67,10 @@ class Survey:
 
     def keeping(self, kept: Flags) -> "Survey":
         target = _measured(self.fields.target, self.all_targets[kept])
-        return replace(
-            self, kept=kept, sales=Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
-        )
+        sales = Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
+        sampled = np.flatnonzero(places_among(sales.fingerprints(self.sample), self.all_fingerprints[kept]) >= 0)
+        sample = Batch(self.sample.rows.take(sampled), self.sample.target[sampled]) if len(sampled) else self.sample
+        return replace(self, kept=kept, sales=sales, sample=sample)
 
     @cached_property
     def shards(self) -> list[Shard]:

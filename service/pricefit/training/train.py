@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
+from pricefit.model.comparison import has_skill
 from pricefit.model.explanation import importance
 from pricefit.model.metrics import measure
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import digest_of
 from pricefit.model.saved import Manifest, Memory, SavedVersion, arrays_of
+from pricefit.schemas.common import Note
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Feature, Findings
 from pricefit.tables.table import Table
@@ -53,7 +55,7 @@ def _publish(assignment: Assignment, task: Task, fit: Fit) -> Findings:
     surveyed, fields = task.served.encoded.survey, task.served.encoded.survey.fields
     predictor = Predictor(fields, task.served.encoded.design, fit.layers, task.link)
     held_out = surveyed.fingerprints[task.held_out], surveyed.target[task.held_out]
-    memory = Memory(surveyed.all_fingerprints, *held_out, fit.held_out_outputs)
+    memory = Memory(surveyed.all_fingerprints, *held_out, fit.held_out_outputs, surveyed.sample)
     _save(assignment.destination, predictor, fit, memory)
     coefficients, doubts = interpret(task, fit) if task.names else (None, [])
     return Findings(
@@ -68,8 +70,22 @@ def _publish(assignment: Assignment, task: Task, fit: Fit) -> Findings:
         chosen=task.choices,
         metrics=measure(memory.actual, predictor.results(memory.outputs), fields.target.mean),
         importance=importance(predictor.outputs, surveyed.sample.rows, fields),
-        warnings=[*fit.warnings, *task.notes, *doubts, *leaks(fields, surveyed.sample)],
+        warnings=[*fit.warnings, *task.notes, *doubts, *leaks(fields, surveyed.sample), *_no_skill(memory, predictor)],
     )
+
+
+def _no_skill(memory: Memory, predictor: Predictor) -> list[Note]:
+    if (
+        not len(memory.actual)
+        or not np.ptp(memory.actual)
+        or has_skill(memory.actual, predictor.results(memory.outputs))
+    ):
+        return []
+    message = (
+        f"On {len(memory.actual):,} held-out rows, the model is no better than always giving the same answer. "
+        "Check that the target is the right column, and that the table's rows were not mixed up."
+    )
+    return [Note(code="no_skill", message=message)]
 
 
 def _resumption(continued: SavedVersion | None) -> checkpoint.Resumption | None:

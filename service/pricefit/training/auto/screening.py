@@ -11,6 +11,7 @@ from pricefit.schemas.common import Note
 from pricefit.training.auto.additive import Additive
 from pricefit.training.auto.curves import curves_for
 from pricefit.training.auto.pilot import Pilot
+from pricefit.training.auto.placeholders import suspect_groups, zero_is_no_price
 from pricefit.training.factor import factorise
 from pricefit.training.prior import Prior
 from pricefit.training.reduction import Gram, Orthogonal
@@ -36,10 +37,11 @@ class Screened:
 
 def screen(survey: Survey, additive: Additive) -> Screened:
     glance, positive = _Glance(survey, additive), survey.target > 0
-    may_screen = positive.sum() >= FEWEST_TO_SCREEN and (positive.all() or _zero_is_no_price(survey.target))
-    if may_screen and not glance.is_exact_line:
+    if (positive.all() or zero_is_no_price(survey.target)) and not glance.is_exact_line:
         glance = glance.keeping(positive)
-        glance = glance.keeping(glance.plausible())
+        glance = glance.keeping(~glance.placeholders())
+        if len(glance.survey.target) >= FEWEST_TO_SCREEN:
+            glance = glance.keeping(glance.plausible())
     link = glance.link()
     notes = _set_aside_note(glance.survey) + _ceiling_note(glance.survey, link)
     return Screened(glance.survey, glance.is_exact_line, link, notes)
@@ -51,8 +53,8 @@ class _Glance:
     def __init__(self, survey: Survey, additive: Additive) -> None:
         self.survey, self.additive = survey, additive
         self.plain = lay_out(survey.fields, len(survey.target)).design
-        self.rows, places = sample_of(survey, None, max(SAMPLE, 2 * self.plain.width))
-        self.prices = survey.target[places]
+        self.rows, self.places = sample_of(survey, None, max(SAMPLE, 2 * self.plain.width))
+        self.prices = survey.target[self.places]
 
     def keeping(self, rows: Flags) -> "_Glance":
         if rows.all():
@@ -73,16 +75,49 @@ class _Glance:
         usual = _spread(self.prices) ** 2 or variance  # one absurd price would make any residual look small
         return bool(variance == 0 or (is_tested and factor.unexplained**2 <= EXACT * usual))
 
+    def placeholders(self) -> Flags:
+        """The suspect prices that a fit to all the others shows to be far off, unless their rows account for them."""
+        prices = self.survey.target
+        found = np.zeros(len(prices), bool)
+        if not (groups := suspect_groups(prices)):
+            return found
+        others = self.keeping(~np.any(groups, axis=0))
+        off, spread = others.distances(self.survey), _spread(others._in_logs.residuals)
+        for group in groups:
+            is_one_value = np.count_nonzero(group) >= 3 and not np.ptp(prices[group])
+            limit = max(np.log(2), 4 * spread) if is_one_value else max(np.log(4), SPREADS_OFF * spread)
+            if (distance := np.median(off[group])) > min(limit, np.log(200)):
+                found |= group & ((is_one_value and distance > np.log(1_000)) or not self._can_tell_apart(group))
+        return found
+
     def plausible(self) -> Flags:
         """Which of the survey's prices, all positive, are not many times off what their rows suggest."""
+        return self.distances(self.survey) < max(np.log(TIMES_OFF), SPREADS_OFF * _spread(self._in_logs.residuals))
+
+    def distances(self, survey: Survey) -> Floats:
+        """How far each log price is from what this sample suggests for its row.
+
+        A row with ten times the amount of any sampled one may well cost ten times as much, so that is allowed for.
+        """
         pilot = self._in_logs
         # A level with one row fits that row whatever its price, so it cannot vouch for it.
         is_lone = pilot.design.is_slot & (pilot.means * len(self.rows) < 1.5)
         pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_lone, 0, pilot.weights)))
-        limit = max(np.log(TIMES_OFF), SPREADS_OFF * _spread(pilot.residuals))
-        suggested = np.concatenate([pilot.predict(rows) for rows, _ in self.survey.batches()])
-        is_near: Flags = np.abs(np.log(self.survey.target) - suggested) < limit
-        return is_near
+        low, high = np.fmin.reduce(self.rows.numbers), np.fmax.reduce(self.rows.numbers)
+        distances = np.empty(len(survey.target))
+        for rows, span in survey.batches():
+            with np.errstate(all="ignore"):
+                beyond = np.abs(np.log(rows.numbers / rows.numbers.clip(low, high)))
+            allowance = np.where(np.isfinite(beyond), beyond, 0).max(axis=1, initial=0)
+            distances[span] = np.abs(np.log(survey.target[span]) - pilot.predict(rows)) - allowance
+        return distances
+
+    def _can_tell_apart(self, group: Flags) -> bool:
+        """Whether the columns say which rows are in the group, as they do of a dear make or an item's list price."""
+        is_member = group[self.places].astype(float)
+        if is_member.sum() < 3:
+            return False
+        return Pilot.fit(self._in_logs.design, self.rows, is_member).tuned.error < float(is_member.var()) / 2
 
     def link(self) -> Link:
         """Logarithms, unless plain prices predict clearly better. Positive prices get a floor either way."""
@@ -103,21 +138,13 @@ class _Glance:
         return Pilot.fit(design, self.rows, np.log(self.prices), ROUNDS)
 
 
-def _zero_is_no_price(prices: Floats) -> bool:
-    """Unlike in gains and losses, or in counts, where zero is just the next step down."""
-    positive = prices[prices > 0]
-    steps = np.diff(np.unique(positive))
-    is_mostly_positive = 2 * len(positive) >= len(prices) and np.sum(prices < 0) <= max(2, len(prices) / 100)
-    return bool(is_mostly_positive and len(steps) and np.quantile(positive, 0.05) > 2.5 * np.median(steps))
-
-
 def _set_aside_note(survey: Survey) -> list[Note]:
     if survey.kept.all():
         return []
     prices = survey.all_targets[~survey.kept]
     listed = ", ".join(f"{price:,.10g}" for price in list(dict.fromkeys(prices.tolist()))[:5])
     message = (
-        f"Rows whose price is not above zero, or is over {TIMES_OFF} times off what the rest suggest, were left out "
+        "Rows whose price is a placeholder, or many times off what the other rows suggest, were left out "
         f'of the fit and the metrics: {len(prices):,}, with prices such as {listed}. Kind "linear" keeps every row.'
     )
     return [Note(code="outliers", message=message, column=survey.fields.target.name)]
