@@ -23,7 +23,7 @@ test: install
 test-browser: install
 	$(BIN)/pytest tests/browser
 
-CATALOGUE_TESTS := tests/store tests/jobs/test_life.py $(addprefix tests/api/test_,datasets.py models.py retries.py)
+CATALOGUE_TESTS := tests/store $(addprefix tests/api/routes/test_,datasets.py idempotency.py jobs.py models.py)
 
 test-cluster: install
 	$(BIN)/pytest --postgres tests/cluster $(CATALOGUE_TESTS)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import numbers_table, on, seconds
-from tests.cluster.rig import Cluster
+from tests.cluster.harness import Cluster
 from tests.harness import until
 from tests.postgresql import PostgreSQL
 from tests.sales import ENDLESS, homes

@@ -11,8 +11,8 @@ from tests.api.bombs import BOMBS
 from tests.harness import Service
 from tests.sales import homes
 
-from pricefit.api.metrics import Tally
-from pricefit.api.monitor import Monitor
+from pricefit.api.metrics import Counters
+from pricefit.api.middleware.monitor import RequestMonitor
 from pricefit.processes import private_memory
 
 LIMITS = {"max_upload_bytes": 20_000_000, "max_reading_bytes": 300_000_000}
@@ -48,7 +48,9 @@ async def empty_reply(scope, receive, send):
 
 
 if __name__ == "__main__":
-    bare, monitored = (asyncio.run(seconds_a_call(app)) for app in (empty_reply, Monitor(empty_reply, Tally())))
+    bare, monitored = (
+        asyncio.run(seconds_a_call(app)) for app in (empty_reply, RequestMonitor(empty_reply, Counters()))
+    )
     print(f"Metrics and request id: {(monitored - bare) * 1e6:.1f} µs a request")
     with tempfile.TemporaryDirectory() as store, Service(store, log_level="error", **LIMITS) as service:
         service.train(homes(), kind="linear")

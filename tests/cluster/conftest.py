@@ -1,5 +1,5 @@
 import pytest
-from tests.cluster.rig import Cluster
+from tests.cluster.harness import Cluster
 
 
 @pytest.fixture(scope="package")

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from distributed import Client, Security
 from pytest import approx
-from tests.cluster.rig import certificate
+from tests.cluster.harness import certificate
 from tests.harness import ok, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
 

@@ -1,4 +1,4 @@
-"""A folder and a PostgreSQL catalogue belong together. `tests/store/test_lasting.py` moves the kept stores."""
+"""A folder and a PostgreSQL catalogue belong together. `tests/store/test_formats.py` moves the kept stores."""
 
 import time
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from tests.harness import ok, path_of, pricefit
 from tests.sales import homes
-from tests.store.keepsake import KEPT
+from tests.store.make_archive import KEPT
 
 from pricefit.errors import DamagedDatasetError
 from pricefit.tables.table import Table

@@ -12,7 +12,7 @@ from sqlalchemy import event
 from pricefit.errors import ConflictError, NotFoundError, PricefitError, QueueFullError, UnavailableError
 from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import JobOptions, Point
-from pricefit.store.jobs import Due, SupersededError
+from pricefit.store.jobs import SupersededError, UnfinishedJob
 from pricefit.store.schema import metadata
 from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
@@ -61,7 +61,7 @@ def test_replicas_that_both_resubmit_a_job_call_for_one_task(store):
     store.jobs.resubmit(seen, tries=0)
     store.jobs.claim(job.id, seen.submission + 1)
     store.jobs.resubmit(seen, tries=0)
-    assert store.jobs.unfinished() == [Due(job.id, seen.submission + 1, has_started=True, tries=1)]
+    assert store.jobs.unfinished() == [UnfinishedJob(job.id, seen.submission + 1, has_started=True, tries=1)]
     with pytest.raises(SupersededError):
         store.jobs.claim(job.id, seen.submission)
 
@@ -81,9 +81,9 @@ def test_a_name_with_a_nul_is_just_unknown(store):
 
 def test_a_folder_stays_if_its_commit_may_have_arrived(store):
     (draft := store.root / "draft").mkdir()
-    with pytest.raises(UnavailableError), store.datasets.shelf.adding(draft) as name:
+    with pytest.raises(UnavailableError), store.datasets.files.adding(draft) as name:
         raise UnavailableError("The reply to the commit was lost.")
-    assert store.datasets.shelf[name].exists()
+    assert store.datasets.files[name].exists()
 
 
 def test_a_store_in_use_is_refused(store, url):
@@ -153,14 +153,14 @@ def test_a_damaged_catalogue_is_refused_and_nothing_is_swept(tmp_path, content):
     assert kept.exists()
 
 
-def test_a_new_attempt_keeps_the_history_up_to_the_bookmark(store):
+def test_a_new_attempt_keeps_the_history_up_to_the_checkpoint(store):
     job = add_job(store)
     first, points = store.jobs.claim(job.id), [Point(epoch=n, loss=1, validation_loss=None) for n in range(4)]
     store.jobs.report(first, points[:2])
-    store.jobs.bookmark(first, b"state")
+    store.jobs.save_checkpoint(first, b"state")
     store.jobs.report(first, points[2:], epoch=3)
     second = store.jobs.claim(job.id)
-    assert (second.bookmark, store.jobs.get(job.id).epoch) == (b"state", 1)
+    assert (second.checkpoint, store.jobs.get(job.id).epoch) == (b"state", 1)
     assert store.jobs.history(job.id, -1) == [point.model_dump() for point in points[:2]]
     store.jobs.start_over(second)
-    assert (store.jobs.history(job.id, -1), store.jobs.claim(job.id).bookmark) == ([], None)
+    assert (store.jobs.history(job.id, -1), store.jobs.claim(job.id).checkpoint) == ([], None)

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 MAX_OPTIONS_BYTES = 2**20
 
 
-async def pieces(scope: Scope, receive: Receive, limit: int, setting: str = "") -> AsyncIterator[bytes]:
+async def chunks(scope: Scope, receive: Receive, limit: int, setting: str = "") -> AsyncIterator[bytes]:
     """The body as it arrives. FastAPI's own limit is of no use here: it answers in plain text."""
     size = next((int(value) for name, value in scope["headers"] if name == b"content-length"), 0)
     received, more = 0, True
@@ -36,7 +36,7 @@ async def pieces(scope: Scope, receive: Receive, limit: int, setting: str = "") 
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int, setting: str = "") -> bytes:
-    return b"".join([piece async for piece in pieces(scope, receive, limit, setting)])
+    return b"".join([chunk async for chunk in chunks(scope, receive, limit, setting)])
 
 
 async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:

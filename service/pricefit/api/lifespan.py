@@ -1,4 +1,4 @@
-"""An API process's life: it keeps in step with the others, and knows when it has been told to stop."""
+"""An API process's start-up, its periodic refresh from the catalogue, and its shutdown."""
 
 import asyncio
 import logging
@@ -27,15 +27,15 @@ WARM_AFTER_SECONDS = 1
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
     for stop in (signal.SIGINT, signal.SIGTERM):
-        _overhear(stop, service)
-    with service.store.joined(), service.readers:
-        task = asyncio.create_task(_keep_in_step(service))
+        _handle_stop_signal(stop, service)
+    with service.store.in_use(), service.readers:
+        task = asyncio.create_task(_refresh_periodically(service))
         asyncio.get_running_loop().call_later(WARM_AFTER_SECONDS, service.readers.warm)
         yield
         task.cancel()
 
 
-def _overhear(stop: signal.Signals, service: Service) -> None:
+def _handle_stop_signal(stop: signal.Signals, service: Service) -> None:
     """ASGI tells of a shutdown only once every request has ended, which is too late for those that wait."""
     server_handler = signal.getsignal(stop)
 
@@ -55,7 +55,7 @@ def _exit_after(seconds: float) -> None:
     timer.start()
 
 
-async def _keep_in_step(service: Service) -> None:
+async def _refresh_periodically(service: Service) -> None:
     """Follows what trainers and other API processes change, and lets them see this one's counts."""
     outage = Outage(log, "The catalogue cannot be read. Loaded versions go on serving.", "The catalogue is back.")
     while True:

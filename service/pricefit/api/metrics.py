@@ -33,7 +33,7 @@ COUNTERS = {
 }
 
 
-class Tally:
+class Counters:
     """One process's counts. Safe to share between threads."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class Metrics:
     """A Prometheus collector. A dead process's file stays, so no total falls until the service restarts."""
 
     def __init__(self, store: Store, folder: Path) -> None:
-        self.store, self.tally = store, Tally()
+        self.store, self.counters = store, Counters()
         self._file = folder / f"{new_id()}.json"
         self._shared: Counts = {}
         self._lock = threading.Lock()
@@ -75,7 +75,7 @@ class Metrics:
     def share(self) -> Counts:
         """Lets the other processes see this one's counts, and returns them."""
         with self._lock:
-            counts, draft = self.tally.counts(), self._file.with_suffix(".draft")
+            counts, draft = self.counters.counts(), self._file.with_suffix(".draft")
             if counts != self._shared:
                 with suppress(OSError):  # on a full disk, the others go on seeing the last counts
                     draft.parent.mkdir(exist_ok=True)  # another replica sweeps a folder that has long been idle
@@ -95,7 +95,7 @@ class Metrics:
         yield from self._gauges()
 
     def _totals(self) -> Counts:
-        total = Tally()
+        total = Counters()
         total.add(self.share().items())
         for file in set(self._file.parent.glob("*.json")) - {self._file}:
             total.add(orjson.loads(file.read_bytes()))

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
-from pricefit.api.lanes import Lanes
+from pricefit.api.concurrency import ConcurrencyLimits
 from pricefit.api.metrics import Metrics
-from pricefit.api.readers import Readers
+from pricefit.api.readers.pool import ReaderPool
 from pricefit.schemas.common import Page
 from pricefit.serving.registry import Registry
 from pricefit.settings import Settings
@@ -22,9 +22,9 @@ class Service:
     store: Store
     registry: Registry
     metrics: Metrics
-    readers: Readers
+    readers: ReaderPool
     wake_trainers: Callable[[], None]
-    lanes: Lanes = field(default_factory=Lanes)
+    limits: ConcurrencyLimits = field(default_factory=ConcurrencyLimits)
     stopping: threading.Event = field(default_factory=threading.Event)
 
 

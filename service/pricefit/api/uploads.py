@@ -11,7 +11,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from pricefit.api.bodies import pieces
+from pricefit.api.bodies import chunks
 from pricefit.api.service import TheService
 from pricefit.errors import InvalidError, quoted
 from pricefit.settings import Settings
@@ -30,7 +30,7 @@ FILE_BODY: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Upload:
+class UploadedFile:
     path: Path
     """In a folder of its own, which lasts until the reply has been sent."""
     name: str
@@ -46,27 +46,27 @@ def _scratch(service: TheService) -> Iterator[Path]:
         yield Path(folder)
 
 
-async def _upload(request: Request, service: TheService, scratch: Annotated[Path, Depends(_scratch)]) -> Upload:
+async def _upload(request: Request, service: TheService, scratch: Annotated[Path, Depends(_scratch)]) -> UploadedFile:
     path = scratch / "upload"
-    return Upload(path, await _receive(request, path, service.settings))
+    return UploadedFile(path, await _receive(request, path, service.settings))
 
 
-Uploaded = Annotated[Upload, Depends(_upload)]
+Uploaded = Annotated[UploadedFile, Depends(_upload)]
 
 
 async def _receive(request: Request, path: Path, settings: Settings) -> str:
-    body = pieces(request.scope, request.receive, settings.max_upload_bytes, "PRICEFIT_MAX_UPLOAD_BYTES")
+    body = chunks(request.scope, request.receive, settings.max_upload_bytes, "PRICEFIT_MAX_UPLOAD_BYTES")
     kind, options = parse_options_header(request.headers.get("content-type"))
     with path.open("wb") as file:
         if kind != b"multipart/form-data":
-            async for piece in body:
-                file.write(piece)
+            async for chunk in body:
+                file.write(chunk)
             return "table"
         form = _Form(file)
         try:
             parser = form.parser(options.get(b"boundary", b"-"))
-            async for piece in body:
-                parser.write(piece)
+            async for chunk in body:
+                parser.write(chunk)
         except FormParserError as fault:
             raise InvalidError(f"The multipart form cannot be read: {fault}.", "malformed_form") from None
     if form.name is None or not form.is_complete:

@@ -27,7 +27,7 @@ Url = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 ModelName = Annotated[str, typer.Option("--model", "-m", help="The model's name.")]
-Reading = Annotated[
+ReadOverrides = Annotated[
     list[str] | None,
     typer.Option("--read", metavar="NAME=VALUE", help="Override how the file is read, as in sheet=Sales."),
 ]

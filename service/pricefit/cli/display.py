@@ -15,17 +15,17 @@ from pricefit.schemas.jobs import Job
 from pricefit.schemas.models import ClassMetrics, Metrics, Model, Version
 from pricefit.schemas.predictions import Prediction
 
-out, aside = (Console(stderr=stderr, markup=False, emoji=False, highlight=False) for stderr in (False, True))
+out, stderr = (Console(stderr=stderr, markup=False, emoji=False, highlight=False) for stderr in (False, True))
 
 
 def dataset(table: Dataset) -> None:
-    _say(aside, f"Read {table.rows:,} rows and {len(table.columns):,} columns from {table.name}.")
+    _say(stderr, f"Read {table.rows:,} rows and {len(table.columns):,} columns from {table.name}.")
     notes(table.notes)
 
 
 def notes(listed: Iterable[Note], label: str = "Note", style: str = "dim") -> None:
     for note in listed:
-        _say(aside, f"{label}: {note.message}", style)
+        _say(stderr, f"{label}: {note.message}", style)
 
 
 def outcome(job: Job, version: Version) -> None:

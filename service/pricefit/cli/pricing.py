@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricefit.cli.connection import AsJson, ModelName, Reading, Url, connected, pairs, print_json, printable
+from pricefit.cli.connection import AsJson, ModelName, ReadOverrides, Url, connected, pairs, print_json, printable
 
 if TYPE_CHECKING:
     from pricefit.client import Client
@@ -28,7 +28,7 @@ def predict(
     interval: Annotated[float, typer.Option(help="The chance that a sale falls within its range.")] = 0.9,
     explain: Annotated[bool, typer.Option("--explain", help="Show what each field adds to the price.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail rather than warn.")] = False,
-    reading: Reading = None,
+    reading: ReadOverrides = None,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from rich.progress import BarColumn, DownloadColumn, Progress, ProgressColumn, TextColumn, TimeElapsedColumn
 
-from pricefit.cli.display import aside
+from pricefit.cli.display import stderr
 from pricefit.schemas.jobs import Job
 
 
@@ -31,7 +31,7 @@ def training(states: Iterable[Job]) -> Job:
 
 def _bar(detail: ProgressColumn) -> Progress:
     columns = TextColumn("{task.description}"), BarColumn(20), detail, TimeElapsedColumn()
-    return Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal)
+    return Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
 
 
 def _losses(job: Job) -> str:

@@ -14,10 +14,10 @@ from pydantic import SecretStr
 from uvicorn.supervisors import Multiprocess
 
 from pricefit import logs
-from pricefit.api.access import is_loopback
 from pricefit.api.app import create_app
+from pricefit.api.middleware.access import is_loopback
 from pricefit.errors import ConflictError
-from pricefit.jobs.dispatching import Dispatching
+from pricefit.jobs.queue.thread import DispatcherThread
 from pricefit.processes import die_with_parent, ease_collection
 from pricefit.settings import Settings
 from pricefit.store.store import Store
@@ -35,7 +35,7 @@ def serve(settings: Settings, once_listening: Callable[[Settings], None] | None 
         store.opened(shared=bool(settings.scheduler)),
         store.scratch() as counts,
         _listen(settings) as listener,
-        Dispatching(store.jobs, settings) as dispatcher,
+        DispatcherThread(store.jobs, settings) as dispatcher,
     ):
         print(f"pricefit is serving at {settings.url}, from {store.root}", file=sys.stderr)
         if settings.api_key is None and not is_loopback(settings.host):

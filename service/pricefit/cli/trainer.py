@@ -5,7 +5,8 @@ import sys
 
 from pricefit import logs
 from pricefit.errors import PricefitError
-from pricefit.jobs.supervisor import Scheduler, Supervisor, gpus_here
+from pricefit.jobs.scheduler import Scheduler
+from pricefit.jobs.worker.supervisor import Supervisor, count_gpus
 from pricefit.settings import Settings
 from pricefit.store.store import Store
 
@@ -19,7 +20,7 @@ def run_trainers(settings: Settings) -> None:
     store = Store.of(settings)
     with store.opened(shared=True):
         if "trainers" not in settings.model_fields_set:
-            settings = settings.model_copy(update={"trainers": gpus_here() or 1})
+            settings = settings.model_copy(update={"trainers": count_gpus() or 1})
         print(f"pricefit is training for {scheduler.address}, from {store.root}", file=sys.stderr)
         with Supervisor(settings, scheduler, settings.memory_bytes / settings.trainers):
             signal.pause()

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricefit.cli.connection import FAILED, AsJson, ModelName, Reading, Url, connected, pairs, print_json, printable
+from pricefit.cli.connection import (
+    FAILED,
+    AsJson,
+    ModelName,
+    ReadOverrides,
+    Url,
+    connected,
+    pairs,
+    print_json,
+    printable,
+)
 from pricefit.errors import PricefitError
 
 if TYPE_CHECKING:
@@ -29,7 +39,7 @@ def train(
     types: Annotated[
         list[str] | None, typer.Option("--type", metavar="COLUMN:TYPE", help="Correct a type, as in zip:category.")
     ] = None,
-    reading: Reading = None,
+    reading: ReadOverrides = None,
     others: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other job option, as in l2=0.1.")
     ] = None,

@@ -1,1 +1,1 @@
-"""A job's life: submit, run, cancel, recover."""
+"""Training jobs: submitting, queueing, running and promoting."""

@@ -1,4 +1,4 @@
-"""Which trainers can take a job. Dask matches the two by resources, which one offers and the other demands."""
+"""Which trainers can take a job. Dask matches the two by resources, which a trainer has and a job requires."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ TRAINER: Resources = {"pricefit": 1}
 
 @dataclass(frozen=True)
 class Devices:
-    """A trainer's."""
+    """The devices that a trainer has."""
 
     gpus: int
     cpus: int
 
     @property
-    def offer(self) -> dict[str, float]:
+    def resources(self) -> dict[str, float]:
         """With a resource for each value of the option `device`."""
         return {
             **TRAINER,
@@ -32,25 +32,25 @@ class Devices:
 
 
 @dataclass(frozen=True)
-class Demand:
-    """A job's."""
+class DeviceRequirement:
+    """The devices that a job needs."""
 
     device: str
     count: int
 
     @classmethod
-    def of(cls, options: JobOptions) -> "Demand":
+    def of(cls, options: JobOptions) -> "DeviceRequirement":
         return cls(options.device, options.replicas)
 
     @property
     def resources(self) -> dict[str, float]:
         return {f"pricefit-{self.device}": self.count}
 
-    def is_met_by(self, offer: Resources) -> bool:
-        return self._found_in(offer) >= self.count
+    def is_met_by(self, trainer: Resources) -> bool:
+        return self._found_in(trainer) >= self.count
 
-    def refusal(self, offers: Sequence[Resources]) -> InvalidError:
-        most = max(map(self._found_in, offers))
+    def refusal(self, trainers: Sequence[Resources]) -> InvalidError:
+        most = max(map(self._found_in, trainers))
         if not most:
             return InvalidError(
                 'No trainer has a GPU that TensorFlow sees. Install the "gpu" extra and NVIDIA\'s driver, '
@@ -64,12 +64,12 @@ class Demand:
             "too_few_devices",
         )
 
-    def _found_in(self, offer: Resources) -> int:
-        return int(offer.get(f"pricefit-{self.device}", 0))
+    def _found_in(self, trainer: Resources) -> int:
+        return int(trainer.get(f"pricefit-{self.device}", 0))
 
 
-def offers_in(workers: Mapping[str, Mapping[str, Any]]) -> dict[str, Resources]:
-    """Of the trainers among Dask's workers that are not paused, by address."""
+def trainer_resources(workers: Mapping[str, Mapping[str, Any]]) -> dict[str, Resources]:
+    """The resources of the trainers among Dask's workers that are not paused, by address."""
     return {
         address: each["resources"]
         for address, each in workers.items()

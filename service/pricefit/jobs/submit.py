@@ -4,7 +4,7 @@ import json
 from hashlib import sha256
 
 from pricefit.errors import InvalidError
-from pricefit.jobs.footprint import require_room
+from pricefit.jobs.memory_estimate import require_room
 from pricefit.jobs.plan import plan
 from pricefit.model.sales import digest_of
 from pricefit.schemas.jobs import Job, JobOptions

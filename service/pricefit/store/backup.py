@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 from pricefit.errors import ConflictError, NotFoundError
 from pricefit.store.database import copy_records, require_present_format
 from pricefit.store.folders import sync, sync_tree
-from pricefit.store.pairing import require_pair
 from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
+from pricefit.store.store_id import require_same_store_id
 
 
 class Contents(NamedTuple):
@@ -25,7 +25,7 @@ class Contents(NamedTuple):
 
 def back_up(store: Store, destination: Path) -> Contents:
     """`destination` becomes a store of its own, with its catalogue in a file. It appears whole or not at all."""
-    if not (store.catalogue if isinstance(store.database, SQLite) else store.pairing).exists():
+    if not (store.catalogue if isinstance(store.database, SQLite) else store.id_file).exists():
         raise NotFoundError(
             f"There is no store at {store.root}. Pass --store, and set PRICEFIT_DATABASE_URL if it uses one."
         )
@@ -33,28 +33,28 @@ def back_up(store: Store, destination: Path) -> Contents:
         raise ConflictError(f"{destination} already exists. Name a new folder.")
     destination.parent.mkdir(parents=True, exist_ok=True)
     with (
-        store.joined(),
-        store.scratch() as frozen,
+        store.in_use(),
+        store.scratch() as snapshot,
         TemporaryDirectory(prefix=".unfinished-", dir=destination.parent) as scratch,
     ):
-        contents = _freeze(store, Path(frozen))
-        draft = Path(shutil.copytree(frozen, Path(scratch) / "store"))
+        contents = _snapshot(store, Path(snapshot))
+        draft = Path(shutil.copytree(snapshot, Path(scratch) / "store"))
         sync_tree(draft)
         draft.rename(destination)
     sync(destination.parent)
     return contents
 
 
-def _freeze(store: Store, frozen: Path) -> Contents:
+def _snapshot(store: Store, snapshot: Path) -> Contents:
     """Hard links take no time to make, and keep the files of whatever is deleted while they are being copied."""
     with store.database.plain_errors(), store.database.writing(slow=True) as connection:
-        _copy_catalogue(store, connection, frozen / store.catalogue.name)
+        _copy_catalogue(store, connection, snapshot / store.catalogue.name)
         contents = Contents(store.datasets.folders(), store.models.folders())
         for folder in (*contents.datasets, *contents.versions):
             if folder.exists():  # a version that has lost its files must not stop the backup of all the rest
-                shutil.copytree(folder, frozen / folder.relative_to(store.root), copy_function=os.link)
+                shutil.copytree(folder, snapshot / folder.relative_to(store.root), copy_function=os.link)
     if store.key_file.exists():
-        shutil.copy2(store.key_file, frozen)
+        shutil.copy2(store.key_file, snapshot)
     return contents
 
 
@@ -64,7 +64,7 @@ def _copy_catalogue(store: Store, source: Connection, file: Path) -> None:
         store.database.copy_to(file)
         return
     require_present_format(source)
-    require_pair(source, store.pairing)
+    require_same_store_id(source, store.id_file)
     (copy := SQLite(file)).migrate(store.root)
     with copy.writing() as destination:
         copy_records(source, destination)

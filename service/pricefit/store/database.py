@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, insert, select
 
 from pricefit.errors import ConflictError
-from pricefit.store.schema import RECORDS, bookmarks
+from pricefit.store.schema import RECORDS, checkpoints
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -62,7 +62,8 @@ def copy_records(source: Connection, destination: Connection) -> None:
     for table in RECORDS:
         columns = [column for column in table.columns if column.name != "position"]
         query = select(*columns).order_by(*table.primary_key)
-        for rows in source.execute(query.execution_options(yield_per=1 if table is bookmarks else 2_000)).partitions():
+        query = query.execution_options(yield_per=1 if table is checkpoints else 2_000)
+        for rows in source.execute(query).partitions():
             destination.execute(insert(table), [row._asdict() for row in rows])
 
 

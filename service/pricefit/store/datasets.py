@@ -9,29 +9,29 @@ from pricefit.schemas.common import Page
 from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import UNFINISHED
 from pricefit.store.database import Database
-from pricefit.store.folders import Shelf
+from pricefit.store.folders import FolderStore
 from pricefit.store.retries import NO_RECEIPT, Receipt
 from pricefit.store.schema import datasets, job_datasets, jobs
 
 
 class DatasetStore:
-    def __init__(self, database: Database, shelf: Shelf) -> None:
-        self.database, self.shelf = database, shelf
+    def __init__(self, database: Database, files: FolderStore) -> None:
+        self.database, self.files = database, files
 
     def add(self, draft: Path, summary: Dataset, receipt: Receipt = NO_RECEIPT) -> Dataset:
         """Takes over the table in `draft`. Returns its summary, with an id."""
-        with self.shelf.adding(draft) as id, self.database.writing() as connection:
-            if not (earlier := receipt.redeem(connection, datasets)):
+        with self.files.adding(draft) as id, self.database.writing() as connection:
+            if not (earlier := receipt.find(connection, datasets)):
                 dataset = summary.model_copy(update={"id": id})
                 document = dataset.model_dump(mode="json")
                 connection.execute(insert(datasets).values(id=id, document=document, **vars(receipt)))
                 return dataset
-        self.shelf.remove(id)
+        self.files.remove(id)
         return Dataset.model_validate(earlier)
 
     def made_for(self, receipt: Receipt) -> Dataset | None:
         with self.database.reading() as connection:
-            document = receipt.redeem(connection, datasets)
+            document = receipt.find(connection, datasets)
         return Dataset.model_validate(document) if document else None
 
     def get(self, id: str) -> Dataset:
@@ -39,7 +39,7 @@ class DatasetStore:
             return find_dataset(connection, id)
 
     def folder(self, id: str) -> Path:
-        return self.shelf[self.get(id).id]
+        return self.files[self.get(id).id]
 
     def page(self, page: Page) -> list[Dataset]:
         query = select(datasets.c.document).order_by(datasets.c.position.desc())
@@ -58,11 +58,11 @@ class DatasetStore:
                     job=job,
                 )
             connection.execute(delete(datasets).where(datasets.c.id == id))
-        self.shelf.remove(dataset.id)
+        self.files.remove(dataset.id)
 
     def folders(self) -> dict[Path, str]:
         with self.database.reading() as connection:
-            return {self.shelf[id]: f"dataset {id}" for id in connection.scalars(select(datasets.c.id))}
+            return {self.files[id]: f"dataset {id}" for id in connection.scalars(select(datasets.c.id))}
 
 
 def find_dataset(connection: Connection, id: str) -> Dataset:

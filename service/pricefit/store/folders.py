@@ -14,7 +14,7 @@ def new_id() -> str:
     return secrets.token_hex(8)
 
 
-class Shelf:
+class FolderStore:
     """A folder of folders, each of which appears whole or not at all, and never changes."""
 
     def __init__(self, root: Path, scratch: Path) -> None:

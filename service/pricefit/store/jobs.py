@@ -15,7 +15,7 @@ from pricefit.store.database import Database
 from pricefit.store.datasets import find_dataset
 from pricefit.store.folders import new_id
 from pricefit.store.retries import NO_RECEIPT, Receipt
-from pricefit.store.schema import bookmarks, history, job_datasets, jobs
+from pricefit.store.schema import checkpoints, history, job_datasets, jobs
 
 
 class SupersededError(Exception):
@@ -29,15 +29,15 @@ class Attempt:
     job: str
     number: int
     options: JobOptions
-    bookmark: bytes | None
+    checkpoint: bytes | None
     """Where an earlier attempt had got to."""
 
 
 @dataclass(frozen=True)
-class Due:
+class UnfinishedJob:
     """A job that waits or runs."""
 
-    job: str
+    id: str
     submission: int
     """The number of its present Dask task, on which every replica must agree."""
     has_started: bool
@@ -55,7 +55,7 @@ class JobStore:
         document = job.model_dump(mode="json")
         row = {"id": job.id, "status": job.status, "attempt": 0, "request": document["options"]}
         with self.database.writing() as connection:
-            if earlier := receipt.redeem(connection, jobs):
+            if earlier := receipt.find(connection, jobs):
                 return Job.model_validate(earlier)
             queued = connection.execute(select(func.count()).where(jobs.c.status == "queued")).scalar_one()
             if queued >= queue_limit:
@@ -68,7 +68,7 @@ class JobStore:
 
     def made_for(self, receipt: Receipt) -> Job | None:
         with self.database.reading() as connection:
-            document = receipt.redeem(connection, jobs)
+            document = receipt.find(connection, jobs)
         return Job.model_validate(document) if document else None
 
     def get(self, id: str) -> Job:
@@ -96,16 +96,16 @@ class JobStore:
                 dict(zip(names, row, strict=True)) for row in connection.execute(query.order_by(history.c.epoch)).all()
             ]
 
-    def unfinished(self) -> list[Due]:
+    def unfinished(self) -> list[UnfinishedJob]:
         """Oldest first."""
         query = select(jobs.c.id, jobs.c.submission, jobs.c.status == "running", jobs.c.tries)
         query = query.where(jobs.c.status.in_(UNFINISHED)).order_by(jobs.c.position)
         with self.database.reading() as connection:
-            return [Due(*row) for row in connection.execute(query)]
+            return [UnfinishedJob(*row) for row in connection.execute(query)]
 
-    def resubmit(self, ended: Due, tries: int) -> None:
+    def resubmit(self, ended: UnfinishedJob, tries: int) -> None:
         """Calls for a new task in place of one that has ended. Of replicas that all do so, one has an effect."""
-        change = update(jobs).where(jobs.c.id == ended.job, jobs.c.submission == ended.submission)
+        change = update(jobs).where(jobs.c.id == ended.id, jobs.c.submission == ended.submission)
         with self.database.writing() as connection:
             connection.execute(change.values(submission=ended.submission + 1, tries=tries))
 
@@ -140,7 +140,7 @@ class JobStore:
                 change_job(connection, id, status="failed", error=error, code=code)
 
     def claim(self, id: str, submission: int = 0) -> Attempt:
-        """Takes the job back to its bookmark, or else to its start, and shuts out any earlier trainer."""
+        """Takes the job back to its checkpoint, or else to its start, and shuts out any earlier trainer."""
         claim = update(jobs).where(jobs.c.id == id, jobs.c.submission == submission, jobs.c.status.in_(UNFINISHED))
         claim = claim.values(attempt=jobs.c.attempt + 1, tries=jobs.c.tries + 1)
         with self.database.writing() as connection:
@@ -171,24 +171,24 @@ class JobStore:
             if changes:
                 change_job(connection, attempt.job, **changes)
 
-    def bookmark(self, attempt: Attempt, content: bytes) -> None:
+    def save_checkpoint(self, attempt: Attempt, content: bytes) -> None:
         """Saves the fit's state, as of the history that has been reported."""
         last_point = select(func.coalesce(func.max(history.c.epoch), -1)).where(history.c.job == attempt.job)
         with self.writing_as(attempt) as connection:
             saved = {"job": attempt.job, "content": content, "last_point": connection.scalar(last_point)}
-            connection.execute(delete(bookmarks).where(bookmarks.c.job == attempt.job))
-            connection.execute(insert(bookmarks).values(saved))
+            connection.execute(delete(checkpoints).where(checkpoints.c.job == attempt.job))
+            connection.execute(insert(checkpoints).values(saved))
             connection.execute(update(jobs).where(jobs.c.id == attempt.job).values(tries=1))
 
     def start_over(self, attempt: Attempt) -> None:
         with self.writing_as(attempt) as connection:
-            connection.execute(delete(bookmarks).where(bookmarks.c.job == attempt.job))
+            connection.execute(delete(checkpoints).where(checkpoints.c.job == attempt.job))
             _rewind(connection, attempt.job)
 
 
 def _rewind(connection: Connection, id: str) -> bytes | None:
-    """Drops the history that came after the job's bookmark, and returns the bookmark."""
-    saved = connection.execute(select(bookmarks).where(bookmarks.c.job == id)).first()
+    """Drops the history that came after the job's checkpoint, and returns the checkpoint."""
+    saved = connection.execute(select(checkpoints).where(checkpoints.c.job == id)).first()
     last_point = saved.last_point if saved else -1
     connection.execute(delete(history).where(history.c.job == id, history.c.epoch > last_point))
     change_job(connection, id, epoch=max(0, last_point))
@@ -199,7 +199,7 @@ def change_job(connection: Connection, id: str, **changes: object) -> Job:
     job = find_job(connection, id).model_copy(update=changes)
     if job.status not in UNFINISHED:
         job = job.model_copy(update={"ended_at": datetime.now(UTC)})
-        connection.execute(delete(bookmarks).where(bookmarks.c.job == id))
+        connection.execute(delete(checkpoints).where(checkpoints.c.job == id))
     document = job.model_dump(mode="json")
     connection.execute(update(jobs).where(jobs.c.id == id).values(status=job.status, document=document))
     return job

@@ -14,7 +14,7 @@ from pricefit.schemas.datasets import TableColumns
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Findings, Model, ModelSummary, Version, VersionSummary
 from pricefit.store.database import Database
-from pricefit.store.folders import Shelf
+from pricefit.store.folders import FolderStore
 from pricefit.store.jobs import Attempt, JobStore, change_job, find_job
 from pricefit.store.schema import models, versions
 
@@ -45,8 +45,8 @@ class Verdict:
 
 
 class ModelStore:
-    def __init__(self, database: Database, shelf: Shelf, jobs: JobStore) -> None:
-        self.database, self.shelf, self.jobs = database, shelf, jobs
+    def __init__(self, database: Database, files: FolderStore, jobs: JobStore) -> None:
+        self.database, self.files, self.jobs = database, files, jobs
 
     def page(self, page: Page) -> list[ModelSummary]:
         query = select(models).where(~models.c.deleted).order_by(models.c.position.desc())
@@ -94,7 +94,7 @@ class ModelStore:
             folders = connection.scalars(removal).all()
             _change_model(connection, name, live=None, deleted=True, table_columns=[])
         for folder in folders:
-            self.shelf.remove(folder)
+            self.files.remove(folder)
 
     def delete_version(self, name: str, number: int | None) -> None:
         with self.database.writing() as connection:
@@ -106,14 +106,14 @@ class ModelStore:
                 )
             connection.execute(delete(versions).where(versions.c.folder == stored.folder.name))
             _change_model(connection, name)
-        self.shelf.remove(stored.folder.name)
+        self.files.remove(stored.folder.name)
 
     def publish(
         self, attempt: Attempt, draft: Path, findings: Findings, columns: TableColumns, verdict: Verdict
     ) -> None:
         """Adds the version in `draft` and ends its job, in one transaction."""
         name = attempt.options.model
-        with self.shelf.adding(draft) as folder, self.jobs.writing_as(attempt) as connection:
+        with self.files.adding(draft) as folder, self.jobs.writing_as(attempt) as connection:
             live, number = _next_number(connection, name)
             if attempt.options.promote == "auto" and verdict.against != live:
                 verdict = Verdict(False, live, "the live version changed while the two were being compared")
@@ -133,7 +133,7 @@ class ModelStore:
     def folders(self) -> dict[Path, str]:
         with self.database.reading() as connection:
             found = connection.execute(select(versions.c.folder, versions.c.number, versions.c.model))
-            return {self.shelf[folder]: f"version {number} of {model}" for folder, number, model in found}
+            return {self.files[folder]: f"version {number} of {model}" for folder, number, model in found}
 
     def _find_version(self, connection: Connection, name: str, number: int | None) -> Stored:
         model = _find_model(connection, name)
@@ -146,7 +146,7 @@ class ModelStore:
             raise NotFoundError(f"Model {quoted(name)} has no version {number}. GET /models/{name} lists them.")
         version, request = Version.model_validate(row.document), JobOptions.model_validate(row.request)
         return Stored(
-            version, self.shelf[row.folder], number == model.live, model.revision, request, model.table_columns or []
+            version, self.files[row.folder], number == model.live, model.revision, request, model.table_columns or []
         )
 
 

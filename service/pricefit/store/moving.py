@@ -5,10 +5,10 @@ from sqlalchemy import Connection, func, select
 from pricefit.errors import NotFoundError, PricefitError
 from pricefit.store.database import copy_records
 from pricefit.store.folders import sync
-from pricefit.store.pairing import is_paired, pair, require_pair
 from pricefit.store.schema import RECORDS
 from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
+from pricefit.store.store_id import create_store_id, has_store_id, require_same_store_id
 
 
 def move(store: Store) -> dict[str, int]:
@@ -22,11 +22,11 @@ def move(store: Store) -> dict[str, int]:
         for database in (store.database, file):
             database.migrate(store.root)
         with store.database.plain_errors(), store.database.writing(slow=True) as destination, file.writing() as source:
-            if is_paired(destination):  # by a move that was cut short at its last step, or else to another store
-                require_pair(destination, store.pairing)
+            if has_store_id(destination):  # by a move that was cut short at its last step, or else to another store
+                require_same_store_id(destination, store.id_file)
             else:
                 copy_records(source, destination)
-                pair(destination, store.pairing)
+                create_store_id(destination, store.id_file)
             counts = _counts(destination)
         file.close()
         store.catalogue.rename(store.catalogue.with_suffix(".db.before-move"))

@@ -15,7 +15,7 @@ class Receipt:
     idempotency_key: str | None = None
     request_digest: str | None = None
 
-    def redeem(self, connection: Connection, table: Table) -> Any:
+    def find(self, connection: Connection, table: Table) -> Any:
         """The document that this key has already made, if any."""
         if self.idempotency_key is None:
             return None

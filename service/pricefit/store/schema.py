@@ -70,7 +70,7 @@ history = Table(
 )
 
 # A running job's latest checkpoint. Here, and not in a file, it changes in one transaction with the history.
-bookmarks = Table(
+checkpoints = Table(
     "bookmarks",
     metadata,
     Column("job", ForeignKey("jobs.id"), primary_key=True),
@@ -102,7 +102,8 @@ versions = Table(
     Column("table_columns", JSON),
 )
 
-pairing = Table("pairing", metadata, Column("id", String, primary_key=True))
+# The id that ties a PostgreSQL catalogue to its folder.
+store_id = Table("pairing", metadata, Column("id", String, primary_key=True))
 
-RECORDS = [table for table in metadata.sorted_tables if table is not pairing]
+RECORDS = [table for table in metadata.sorted_tables if table is not store_id]
 """What a copy of the catalogue takes, each table after those that it refers to."""

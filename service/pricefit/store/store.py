@@ -15,12 +15,12 @@ from pricefit.errors import ConflictError, UnavailableError
 from pricefit.logs import fields
 from pricefit.settings import Settings
 from pricefit.store.datasets import DatasetStore
-from pricefit.store.folders import Shelf, older_than, sync
+from pricefit.store.folders import FolderStore, older_than, sync
 from pricefit.store.jobs import JobStore
 from pricefit.store.models import ModelStore
-from pricefit.store.pairing import is_paired, pair, require_pair
 from pricefit.store.postgresql import PostgreSQL
 from pricefit.store.sqlite import SQLite
+from pricefit.store.store_id import create_store_id, has_store_id, require_same_store_id
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ class Store:
         self.root = root.absolute()
         self.key_file = self.root / "api_key"
         self.catalogue = self.root / "catalogue.db"
-        self.pairing = self.root / "catalogue.id"
+        self.id_file = self.root / "catalogue.id"
         self.database = PostgreSQL(database_url) if database_url else SQLite(self.catalogue)
         self._scratch = self.root / "scratch"
-        self.datasets = DatasetStore(self.database, Shelf(self.root / "datasets", self._scratch))
+        self.datasets = DatasetStore(self.database, FolderStore(self.root / "datasets", self._scratch))
         self.jobs = JobStore(self.database)
-        self.models = ModelStore(self.database, Shelf(self.root / "versions", self._scratch), self.jobs)
-        self._shelves = (self.datasets.shelf, self.models.shelf)
+        self.models = ModelStore(self.database, FolderStore(self.root / "versions", self._scratch), self.jobs)
+        self._folder_stores = (self.datasets.files, self.models.files)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -52,7 +52,7 @@ class Store:
         """Creates or migrates the store, and clears what a crash left. Other services stay out unless all share."""
         with self.locked(shared=shared):
             if isinstance(self.database, SQLite):
-                with self._membership(fcntl.LOCK_EX):
+                with self._usage_lock(fcntl.LOCK_EX):
                     self._prepare_file()
                     self._sweep(before=float("inf"))
             else:
@@ -73,16 +73,16 @@ class Store:
                 raise ConflictError(f"Another pricefit is using {self.root}. Stop it, or pass --store.") from None
             yield
 
-    def joined(self) -> AbstractContextManager[None]:
+    def in_use(self) -> AbstractContextManager[None]:
         """Holds off the next start's sweep, which would take this process's work in progress for a crash's."""
-        return self._membership(fcntl.LOCK_SH)
+        return self._usage_lock(fcntl.LOCK_SH)
 
     def require_reach(self) -> None:
         """Raises UnavailableError unless this machine has both a shared catalogue and the folder that goes with it."""
         if isinstance(self.database, PostgreSQL):
             try:
                 with self.database.reading() as connection:
-                    require_pair(connection, self.pairing)
+                    require_same_store_id(connection, self.id_file)
             except (ConflictError, OSError) as fault:
                 raise UnavailableError("The store's volume is not there.") from fault
 
@@ -106,13 +106,13 @@ class Store:
         return self.key_file.read_text().strip()
 
     @contextmanager
-    def _membership(self, mode: int) -> Iterator[None]:
+    def _usage_lock(self, mode: int) -> Iterator[None]:
         with (self.root / "members").open("a+") as lock:
             fcntl.flock(lock, mode)
             yield
 
     def _prepare_file(self) -> None:
-        if self.pairing.exists():
+        if self.id_file.exists():
             raise ConflictError(f"The catalogue of {self.root} is in PostgreSQL. Set PRICEFIT_DATABASE_URL.")
         if not self.catalogue.exists() or not self.catalogue.stat().st_size:
             self._require_no_files(f"no {self.catalogue.name}. Restore it, or pass another --store.")
@@ -122,15 +122,15 @@ class Store:
     def _prepare_server(self) -> None:
         self.database.migrate(self.root)
         with self.database.writing() as connection:
-            if not is_paired(connection):
+            if not has_store_id(connection):
                 if self.catalogue.exists():
                     raise ConflictError(f"{self.root} has a catalogue of its own. Run `pricefit move` first.")
                 self._require_no_files("the database is empty. Name their database, or pass another --store.")
-                pair(connection, self.pairing)
-            require_pair(connection, self.pairing)
+                create_store_id(connection, self.id_file)
+            require_same_store_id(connection, self.id_file)
 
     def _require_no_files(self, fault: str) -> None:
-        if any(any(folder.glob("*")) for folder in (self._scratch, *(shelf.root for shelf in self._shelves))):
+        if any(any(folder.glob("*")) for folder in (self._scratch, *(files.root for files in self._folder_stores))):
             raise ConflictError(f"{self.root} holds files but {fault}")
 
     def _sweep(self, before: float) -> None:
@@ -138,9 +138,9 @@ class Store:
         for folder in older_than(before, self._scratch.iterdir()):
             shutil.rmtree(folder, ignore_errors=True)
         recorded = self.datasets.folders() | self.models.folders()
-        for shelf in self._shelves:
-            shelf.reconcile(recorded, before)
-        counts = {shelf.root.name: len([*shelf.unrecorded.glob("*")]) for shelf in self._shelves}
+        for files in self._folder_stores:
+            files.reconcile(recorded, before)
+        counts = {files.root.name: len([*files.unrecorded.glob("*")]) for files in self._folder_stores}
         if any(counts.values()):
             log.warning(
                 "The store's folder `unrecorded` holds tables or versions that the catalogue does not list. "

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 from tests.harness import Service, pricefit
-from tests.store.keepsake import JOBS, KEPT, ROWS
+from tests.store.make_archive import JOBS, KEPT, ROWS
 
 from pricefit import store
 

@@ -14,12 +14,12 @@ log = logging.getLogger(__name__)
 POLL_SECONDS, RETRY_SECONDS = 0.25, 1
 
 
-class Dispatching:
+class DispatcherThread:
     """The catalogue is the queue, so a restart forgets nothing."""
 
     def __init__(self, jobs: JobStore, settings: Settings) -> None:
         self.jobs, self.settings = jobs, settings
-        self._bell, self._stopping = threading.Event(), False
+        self._woken, self._stopping = threading.Event(), False
         self._thread = threading.Thread(target=self._serve, name="dispatcher", daemon=True)
         self._scheduler = Outage(log, "The scheduler cannot be reached, so jobs wait.", "The scheduler is back.")
         self._catalogue = Outage(log, "The catalogue cannot be used, so jobs wait.", "Jobs go on.")
@@ -35,19 +35,19 @@ class Dispatching:
 
     def wake(self) -> None:
         """A job was just added. Those that other processes add are found within POLL_SECONDS."""
-        self._bell.set()
+        self._woken.set()
 
     def _serve(self) -> None:
         while not self._stopping:
             try:
-                self._feed()
+                self._dispatch_until_disconnected()
             except Exception as fault:
                 self._scheduler.began(fault)
                 self._pause(RETRY_SECONDS)
 
-    def _feed(self) -> None:
-        from pricefit.jobs.cluster import connected  # predictions need not wait for Dask's import
-        from pricefit.jobs.dispatcher import Dispatcher
+    def _dispatch_until_disconnected(self) -> None:
+        from pricefit.jobs.queue.cluster import connected  # predictions need not wait for Dask's import
+        from pricefit.jobs.queue.dispatcher import Dispatcher
 
         with connected(self.settings) as client:
             self._scheduler.ended()
@@ -65,5 +65,5 @@ class Dispatching:
                 self._pause(POLL_SECONDS)
 
     def _pause(self, seconds: float) -> None:
-        self._bell.wait(seconds)
-        self._bell.clear()
+        self._woken.wait(seconds)
+        self._woken.clear()

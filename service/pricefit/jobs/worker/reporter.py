@@ -8,22 +8,22 @@ from pricefit.schemas.jobs import Point
 from pricefit.store.jobs import Attempt, JobStore
 
 INTERVAL = 0.2
-LARGEST_BOOKMARK = 2**28
+MAX_CHECKPOINT_BYTES = 2**28
 """A larger one would hold up the catalogue's other writers for seconds."""
 SAVING_SHARE = 0.05
-"""The most of a job's time that goes on saving bookmarks."""
+"""The most of a job's time that goes on saving checkpoints."""
 
 
 class Reporter:
     """Writes at most every INTERVAL seconds. A write raises SupersededError once the job is no longer ours."""
 
-    def __init__(self, jobs: JobStore, attempt: Attempt, bookmark_seconds: float) -> None:
-        self.jobs, self.attempt, self.bookmark_seconds = jobs, attempt, bookmark_seconds
-        self._bookmark_due = time.monotonic() + bookmark_seconds
+    def __init__(self, jobs: JobStore, attempt: Attempt, checkpoint_seconds: float) -> None:
+        self.jobs, self.attempt, self.checkpoint_seconds = jobs, attempt, checkpoint_seconds
+        self._checkpoint_due = time.monotonic() + checkpoint_seconds
         self._points: list[Point] = []
         self._fields: dict[str, object] = {}
         self._due = time.monotonic() + INTERVAL
-        self._lock = threading.Lock()  # a pass over the table beats from several threads
+        self._lock = threading.Lock()  # a pass over the table calls `heartbeat` from several threads
 
     def note(self, **fields: object) -> None:
         self._fields |= fields
@@ -37,16 +37,16 @@ class Reporter:
             if time.monotonic() >= self._due:
                 self.flush()
 
-    def offer(self, bookmark: Callable[[], bytes]) -> None:
-        if (started := time.monotonic()) < self._bookmark_due:
+    def offer(self, checkpoint: Callable[[], bytes]) -> None:
+        if (started := time.monotonic()) < self._checkpoint_due:
             return
         self.flush()
-        if len(content := bookmark()) <= LARGEST_BOOKMARK:
-            self.jobs.bookmark(self.attempt, content)
-        self._bookmark_due = started + max(self.bookmark_seconds, (time.monotonic() - started) / SAVING_SHARE)
+        if len(content := checkpoint()) <= MAX_CHECKPOINT_BYTES:
+            self.jobs.save_checkpoint(self.attempt, content)
+        self._checkpoint_due = started + max(self.checkpoint_seconds, (time.monotonic() - started) / SAVING_SHARE)
 
     def saved(self) -> bytes | None:
-        return self.attempt.bookmark
+        return self.attempt.checkpoint
 
     def start_over(self) -> None:
         self.jobs.start_over(self.attempt)

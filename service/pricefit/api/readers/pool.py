@@ -17,7 +17,7 @@ import psutil
 from anyio.from_thread import check_cancelled
 
 from pricefit import logs
-from pricefit.api import errands
+from pricefit.api.readers import tasks
 from pricefit.errors import PricefitError, TooLargeError
 from pricefit.processes import private_memory
 from pricefit.settings import Settings
@@ -31,13 +31,13 @@ TRIES = 3
 WATCH_SECONDS = 0.02
 DISK_GROWTH = 8
 """A cell of one byte is stored in eight."""
-LEFT_OVER = 0.1
+MAX_GROWTH = 0.1
 """A reader that has grown by this share of its cap is replaced, since that would count against the next file."""
 
 _SPAWN = multiprocessing.get_context("spawn")
 
 
-class _DeadError(Exception):
+class _ReaderDiedError(Exception):
     pass
 
 
@@ -45,18 +45,18 @@ class _Reader:
     """One process, used by one thread at a time."""
 
     def __init__(self) -> None:
-        self.bare_memory = 0
-        """What it held after its first errand, which reads no table."""
+        self.idle_memory = 0
+        """What it held after its first task, which reads no table."""
         self._pipe, theirs = _SPAWN.Pipe()
-        self.process = _SPAWN.Process(target=errands.serve, args=[theirs], daemon=True)
+        self.process = _SPAWN.Process(target=tasks.serve, args=[theirs], daemon=True)
         with theirs:
             self.process.start()
         psutil.Process(self.process.pid).nice(os.nice(0) + NICENESS)  # from here, so that it covers the imports too
 
-    def run(self, errand: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
+    def run(self, task: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
         """`watch` is called now and then, and ends the process by raising. So does cancelling the request."""
         try:
-            self._pipe.send((errand, logs.request_id.get()))
+            self._pipe.send((task, logs.request_id.get()))
             while not self._pipe.poll(WATCH_SECONDS):
                 check_cancelled()
                 if watch:
@@ -65,9 +65,9 @@ class _Reader:
         except BaseException as fault:
             self.end()
             if isinstance(fault, EOFError | ConnectionError):
-                raise _DeadError from None
+                raise _ReaderDiedError from None
             raise
-        self.bare_memory = self.bare_memory or self.memory()
+        self.idle_memory = self.idle_memory or self.memory()
         if isinstance(outcome, Exception):
             raise outcome
         return cast(Result, outcome)
@@ -82,7 +82,7 @@ class _Reader:
         self.process.join()
 
 
-class Readers:
+class ReaderPool:
     """An API process's readers: as many as it has had files at once. Leaving the context ends them all."""
 
     def __init__(self, settings: Settings) -> None:
@@ -106,14 +106,14 @@ class Readers:
             if not (self._idle or self._busy or self._is_closed):
                 self._idle.append(_Reader())
 
-    def read(self, file: Path, errand: Callable[[], Result]) -> Result:
-        """Blocks. `errand` must pickle, and write only beside `file`. Delimited text streams, so it needs no caps."""
+    def read(self, file: Path, task: Callable[[], Result]) -> Result:
+        """Blocks. `task` must pickle, and write only beside `file`. Delimited text streams, so it needs no caps."""
         for _ in range(TRIES):
-            with self._borrowed() as reader, suppress(_DeadError):  # dead before it began, so another may try
-                streams = reader.run(partial(errands.is_delimited, file))
+            with self._borrowed() as reader, suppress(_ReaderDiedError):  # dead before it began, so another may try
+                streams = reader.run(partial(tasks.is_delimited, file))
                 try:
-                    return reader.run(errand, None if streams else partial(self._check_growth, reader, file.parent))
-                except _DeadError:
+                    return reader.run(task, None if streams else partial(self._check_growth, reader, file.parent))
+                except _ReaderDiedError:
                     raise (_died() if streams else self._out_of_memory()) from None
         raise _died()
 
@@ -126,7 +126,7 @@ class Readers:
         try:
             yield reader
         finally:
-            if reader.memory() - reader.bare_memory > LEFT_OVER * self._settings.max_reading_bytes:
+            if reader.memory() - reader.idle_memory > MAX_GROWTH * self._settings.max_reading_bytes:
                 reader.end()
             with self._lock:
                 self._busy.remove(reader)

@@ -13,7 +13,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
 from pricefit.api.bodies import StrictRoute, while_connected
-from pricefit.api.failures import replies
+from pricefit.api.errors import replies
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
 from pricefit.jobs.submit import submit
 from pricefit.schemas.jobs import UNFINISHED, History, Job, JobOptions, Jobs
@@ -30,11 +30,7 @@ async def start_job(
     """Queues a training job. One that succeeds adds a version to its model."""
     job = await run_in_threadpool(submit, service.store, options, service.settings, key)
     service.wake_trainers()
-    return (
-        await while_connected(request.receive, _awaited(service, job.id, wait))
-        if wait or job.status != "queued"
-        else job
-    )
+    return await get_job(job.id, request, service, wait) if wait or job.status != "queued" else job
 
 
 @router.get("")
@@ -60,7 +56,7 @@ async def get_history(
 ) -> Response:
     """The loss curve, ascending. Epoch 0 is the start, and the last epoch is always there."""
     write, media_type = (_as_json, "application/json") if format == "json" else (_as_csv, "text/csv")
-    body = await service.lanes.listings.run(lambda: write(service.store.jobs.history(id, after)))
+    body = await service.limits.listings.run(lambda: write(service.store.jobs.history(id, after)))
     return Response(body, media_type=media_type)
 
 

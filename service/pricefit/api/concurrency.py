@@ -1,4 +1,4 @@
-"""Heavy work waits its turn, so that it can take neither every thread nor all the memory."""
+"""Limits on how much heavy work runs at once, so that it can take neither every thread nor all the memory."""
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -10,11 +10,11 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Lane:
-    """Threads of its own, apart from those of the quick routes."""
+class ThreadLimit:
+    """Runs work in at most `threads` threads, which do not count against those of the quick routes."""
 
-    def __init__(self, width: int) -> None:
-        self._limiter = CapacityLimiter(width)
+    def __init__(self, threads: int) -> None:
+        self._limiter = CapacityLimiter(threads)
 
     async def run(
         self, work: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
@@ -22,24 +22,24 @@ class Lane:
         return await to_thread.run_sync(lambda: work(*arguments, **options), limiter=self._limiter)
 
 
-class Lanes:
+class ConcurrencyLimits:
     LARGE_BODY = 2**20
     LARGE_BATCH = 1_000
 
     def __init__(self) -> None:
-        self.tables = Lane(2)
+        self.tables = ThreadLimit(2)
         """Reading, pricing or scoring a whole table."""
-        self.listings = Lane(2)
+        self.listings = ThreadLimit(2)
         """A table's rows, or a job's history."""
-        self.loads = Lane(2)
+        self.loads = ThreadLimit(2)
         """Loading a version, which waits as long as the catalogue does."""
         self._large_bodies, self._no_wait = CapacityLimiter(1), nullcontext()
-        self._batches, self._large_batches = Lane(4), Lane(1)
+        self._batches, self._large_batches = ThreadLimit(4), ThreadLimit(1)
 
     def for_body(self, size: int) -> AbstractAsyncContextManager[None]:
         """To be held from parsing to reply, since parsed JSON takes many times the room of its text."""
         return self._large_bodies if size > self.LARGE_BODY else self._no_wait
 
-    def for_rows(self, rows: int, explain: bool = False) -> Lane:
+    def for_rows(self, rows: int, explain: bool = False) -> ThreadLimit:
         """An explanation prices each row many times over."""
         return self._large_batches if rows * (32 if explain else 1) > self.LARGE_BATCH else self._batches

@@ -8,12 +8,12 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from multiprocessing.process import BaseProcess
-from typing import Any, Self
+from typing import Self
 
 import psutil
 
+from pricefit.jobs.scheduler import Scheduler
 from pricefit.logs import fields
 from pricefit.processes import die_with_parent, private_memory
 from pricefit.settings import Settings
@@ -21,31 +21,10 @@ from pricefit.settings import Settings
 log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 0.1
-SHORTEST_LIFE = 1
+RESTART_SECONDS = 1
 """A trainer that cannot start is tried again no more often than this many seconds."""
 
 _SPAWN = multiprocessing.get_context("spawn")
-
-
-@dataclass(frozen=True)
-class Scheduler:
-    """Where Dask's scheduler is, and what lets us in: paths of PEM files, or their text."""
-
-    address: str
-    ca: str
-    cert: str
-    key: str = field(repr=False)
-
-    @classmethod
-    def named_in(cls, settings: Settings) -> Self | None:
-        files = (settings.scheduler_ca, settings.scheduler_cert, settings.scheduler_key)
-        return cls(settings.scheduler, *map(str, files)) if settings.scheduler else None
-
-    @property
-    def credentials(self) -> dict[str, Any]:
-        """The arguments of Dask's `Security`."""
-        own = {f"tls_{role}_{part}": getattr(self, part) for role in ("client", "worker") for part in ("cert", "key")}
-        return {"require_encryption": True, "tls_ca_file": self.ca, **own}
 
 
 class Supervisor:
@@ -57,21 +36,21 @@ class Supervisor:
     def __init__(self, settings: Settings, scheduler: Scheduler, memory_cap: float = float("inf")) -> None:
         self.settings, self.scheduler, self.memory_cap = settings, scheduler, memory_cap
         self._stopping = threading.Event()
-        self._keepers = [threading.Thread(target=self._keep, args=[n], daemon=True) for n in range(settings.trainers)]
+        self._threads = [threading.Thread(target=self._run, args=[n], daemon=True) for n in range(settings.trainers)]
 
     def __enter__(self) -> Self:
-        for keeper in self._keepers:
-            keeper.start()
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        for keeper in self._keepers:
-            keeper.join()
+        for thread in self._threads:
+            thread.join()
 
-    def _keep(self, number: int) -> None:
+    def _run(self, number: int) -> None:
         while not self._stopping.is_set():
-            due = time.monotonic() + SHORTEST_LIFE
+            due = time.monotonic() + RESTART_SECONDS
             trainer = _SPAWN.Process(target=_train, args=[self.settings, self.scheduler, number], daemon=True)
             try:
                 trainer.start()
@@ -91,22 +70,22 @@ class Supervisor:
                     return
 
 
-def gpus_here() -> int:
+def count_gpus() -> int:
     """Those that TensorFlow can use. It is asked in a process of its own, so that this one stays small."""
-    with ProcessPoolExecutor(1, _SPAWN) as process:
-        return process.submit(_count_gpus).result()
+    with ProcessPoolExecutor(1, _SPAWN) as pool:
+        return pool.submit(_count_gpus).result()
 
 
 def _count_gpus() -> int:
-    from pricefit.jobs import worker
+    from pricefit.jobs.worker import process
 
-    return len(worker.runtime().physical_gpus())
+    return len(process.import_tensorflow().physical_gpus())
 
 
 def _train(settings: Settings, scheduler: Scheduler, number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent ends this process
     die_with_parent()
     os.nice(10)  # requests come first
-    from pricefit.jobs import worker
+    from pricefit.jobs.worker import process
 
-    worker.work(settings, scheduler, number)
+    process.work(settings, scheduler, number)

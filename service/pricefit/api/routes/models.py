@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Path, Response
 
 from pricefit.api.bodies import StrictRoute
-from pricefit.api.datasets import opened
-from pricefit.api.failures import replies
+from pricefit.api.errors import replies
+from pricefit.api.routes.datasets import opened
 from pricefit.api.service import Paging, Service, TheService
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.common import VersionNumber
@@ -72,7 +72,7 @@ def delete_version(name: str, number: Number, service: TheService) -> None:
 @router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 409, 413))
 async def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
     """Scores the version on another table, leaving out the rows that it was trained on."""
-    return await service.lanes.tables.run(_evaluate, name, number, request, service)
+    return await service.limits.tables.run(_evaluate, name, number, request, service)
 
 
 def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
-from pricefit.api.failures import replies
+from pricefit.api.errors import replies
 from pricefit.api.service import TheService
 from pricefit.schemas.common import Health
 

@@ -1,4 +1,4 @@
-"""What a trainer process runs. Only trainers import this module, and with it TensorFlow."""
+"""One attempt at a job, from its claim to its version. Only trainers import this module, and with it TensorFlow."""
 
 import logging
 import os
@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 
 from pricefit.errors import PricefitError, UnavailableError, explained
-from pricefit.jobs.footprint import require_room
+from pricefit.jobs.memory_estimate import require_room
 from pricefit.jobs.promotion import judge
-from pricefit.jobs.reporter import Reporter
-from pricefit.jobs.sharing import OtherTrainers
 from pricefit.jobs.submit import table_of
+from pricefit.jobs.worker.reporter import Reporter
+from pricefit.jobs.worker.sharing import OtherTrainers
 from pricefit.logs import fields
 from pricefit.model.saved import SavedVersion
 from pricefit.settings import Settings
@@ -32,7 +32,7 @@ def run_job(job: str, submission: int, settings: Settings) -> bool:
     store = _store(settings)
     try:
         store.require_reach()
-        with store.joined(), _exiting_if_stuck(store, job), suppress(SupersededError):
+        with store.in_use(), _exiting_if_stuck(store, job), suppress(SupersededError):
             _attempt(store, store.jobs.claim(job, submission), settings)
     except UnavailableError:
         log.warning("Job put aside until the store is back", extra=fields(job=job))
@@ -67,7 +67,9 @@ def _exiting_if_stuck(store: Store, job: str) -> Iterator[None]:
 
 
 def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
-    log.info("Job started", extra=fields(job=attempt.job, attempt=attempt.number, resumed=attempt.bookmark is not None))
+    log.info(
+        "Job started", extra=fields(job=attempt.job, attempt=attempt.number, resumed=attempt.checkpoint is not None)
+    )
     reporter = Reporter(store.jobs, attempt, settings.checkpoint_seconds)
     try:
         _train_and_publish(store, reporter, settings)

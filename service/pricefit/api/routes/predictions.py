@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pricefit.api.access import PUBLIC
 from pricefit.api.bodies import StrictRoute, parse_json, read_body, while_connected
-from pricefit.api.failures import failure, invalid, replies
-from pricefit.api.monitor import ROUTE
+from pricefit.api.errors import error_response, invalid, replies
+from pricefit.api.middleware.access import PUBLIC
+from pricefit.api.middleware.monitor import ROUTE
 from pricefit.api.service import Service, TheService
 from pricefit.errors import ForbiddenError
 from pricefit.schemas.predictions import Predictions, PredictRequest
@@ -40,7 +40,7 @@ TheCaller = Annotated[Caller, Depends(_caller)]
 
 async def permitted(service: Service, model: str, number: int | None, rows: int, caller: Caller) -> Loaded:
     """The version, if the caller may price that many rows with it."""
-    loaded = service.registry.loaded(model, number) or await service.lanes.loads.run(
+    loaded = service.registry.loaded(model, number) or await service.limits.loads.run(
         service.registry.load, model, number
     )
     if caller.is_public and (rows > PUBLIC_ROWS or not loaded.stored.is_live):
@@ -54,11 +54,11 @@ async def predict(request: PredictRequest, service: TheService, caller: TheCalle
     number = None if request.version == "live" else request.version
     loaded = await permitted(service, request.model, number, len(request.instances), caller)
     is_small = len(request.instances) <= INLINE_ROWS and not request.explain
-    lane = service.lanes.for_rows(len(request.instances), request.explain)
+    limit = service.limits.for_rows(len(request.instances), request.explain)
     body = (
         _reply(loaded, request)
         if is_small
-        else await while_connected(caller.receive, lane.run(_reply, loaded, request, check_cancelled))
+        else await while_connected(caller.receive, limit.run(_reply, loaded, request, check_cancelled))
     )
     return Response(body, media_type="application/json")
 
@@ -68,7 +68,7 @@ def _reply(loaded: Loaded, request: PredictRequest, check: Callable[[], None] = 
     return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
 
 
-Shortcut = Callable[[Any, Service, Caller], Awaitable[Response]]
+Handler = Callable[[Any, Service, Caller], Awaitable[Response]]
 """A route that takes its parsed body, the service, and the caller."""
 
 
@@ -76,12 +76,12 @@ def _predict_json(content: Any, service: Service, caller: Caller) -> Awaitable[R
     return predict(PredictRequest.model_validate(content), service, caller)
 
 
-class FastLane:
+class FastPath:
     """Calls `predict` without FastAPI's middleware, routing and injection, which cost more than pricing a row."""
 
-    def __init__(self, app: ASGIApp, service: Service, shortcut_for: Callable[[str], Shortcut | None]) -> None:
-        """`shortcut_for` finds, by their paths, the other routes that take this lane."""
-        self.app, self.service, self.shortcut_for = app, service, shortcut_for
+    def __init__(self, app: ASGIApp, service: Service, handler_for: Callable[[str], Handler | None]) -> None:
+        """`handler_for` finds, by their paths, the other routes that are called this way."""
+        self.app, self.service, self.handler_for = app, service, handler_for
         usual = service.settings.max_predict_bytes, "PRICEFIT_MAX_PREDICT_BYTES"
         self._limits = {
             False: usual,
@@ -90,16 +90,16 @@ class FastLane:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope.get("path", "")
-        shortcut = _predict_json if path == "/predict" else self.shortcut_for(path)
-        if shortcut is None or scope.get("method") != "POST" or scope["query_string"]:
+        handler = _predict_json if path == "/predict" else self.handler_for(path)
+        if handler is None or scope.get("method") != "POST" or scope["query_string"]:
             return await self.app(scope, receive, send)
-        scope[ROUTE] = path if shortcut is _predict_json else "/v1/models/{name}:predict"
+        scope[ROUTE] = path if handler is _predict_json else "/v1/models/{name}:predict"
         try:
             body = await read_body(scope, receive, *self._limits[scope[PUBLIC]])
-            async with self.service.lanes.for_body(len(body)):
-                response = await shortcut(parse_json(body), self.service, Caller(scope[PUBLIC], receive))
+            async with self.service.limits.for_body(len(body)):
+                response = await handler(parse_json(body), self.service, Caller(scope[PUBLIC], receive))
         except ValidationError as fault:
-            response = failure(invalid(fault.errors()))
+            response = error_response(invalid(fault.errors()))
         except Exception as fault:
-            response = failure(fault)
+            response = error_response(fault)
         return await response(scope, receive, send)

@@ -10,8 +10,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from pricefit import logs
-from pricefit.api.failures import translated
-from pricefit.api.metrics import Counts, Tally
+from pricefit.api.errors import translated
+from pricefit.api.metrics import Counters, Counts
 from pricefit.model.saved import SavedVersion
 from pricefit.processes import die_with_parent
 from pricefit.schemas.common import Note
@@ -23,7 +23,7 @@ from pricefit.store.models import Stored
 
 
 def serve(parent: Connection) -> None:
-    """Runs one errand after another, and answers each with its result or its error."""
+    """Runs one task after another, and answers each with its result or its error."""
     die_with_parent()
     for stop in (signal.SIGINT, signal.SIGTERM):  # a signal to the whole group must not cut a drain short
         signal.signal(stop, signal.SIG_IGN)
@@ -34,10 +34,10 @@ def serve(parent: Connection) -> None:
             parent.send(_outcome(*parent.recv()))
 
 
-def _outcome(errand: Callable[[], object], request_id: str | None) -> object:
+def _outcome(task: Callable[[], object], request_id: str | None) -> object:
     logs.request_id.set(request_id)
     try:
-        return errand()
+        return task()
     except MemoryError:
         raise
     except FileNotFoundError as fault:  # the caller can tell whether a version was deleted meanwhile
@@ -66,7 +66,7 @@ def price_file(
     """The notes on how the file was read, and what it adds to the metrics."""
     from pricefit.serving import files
 
-    tally = Tally()
-    pricer = Pricer(SavedVersion(stored.folder), partial(tally.priced, options.model), stored.accepted)
+    counters = Counters()
+    pricer = Pricer(SavedVersion(stored.folder), partial(counters.priced, options.model), stored.accepted)
     notes = files.price_file(pricer, file, out, options, settings)
-    return notes, tally.counts()
+    return notes, counters.counts()

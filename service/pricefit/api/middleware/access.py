@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pricefit.api.failures import failure
+from pricefit.api.errors import error_response
 from pricefit.errors import ForbiddenError, PricefitError, UnauthorizedError
 from pricefit.settings import Settings
 
@@ -21,7 +21,7 @@ OPEN_ROUTES = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/.*)?")
 PREDICTION_ROUTES = re.compile(r"/predict|/models/[^/]+/schema|/v1/models/.+")
 
 
-class Gate:
+class AccessControl:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app, self.origins = app, settings.cors_origins
         self.api_key, self.predict_key = (
@@ -34,7 +34,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
-        elif self.origins and self._is_invited(scope, dict(scope["headers"])):
+        elif self.origins and self._allows_origin(scope, dict(scope["headers"])):
             await self._with_cors(scope, receive, send)
         else:
             await self._guarded(scope, receive, send)
@@ -43,7 +43,7 @@ class Gate:
         try:
             scope[PUBLIC] = self._admit(scope, dict(scope["headers"]))
         except PricefitError as refusal:
-            await failure(refusal)(scope, receive, send)
+            await error_response(refusal)(scope, receive, send)
         else:
             await self.app(scope, receive, send)
 
@@ -76,12 +76,12 @@ class Gate:
         else:  # a page's GET by a tag carries no Origin
             is_foreign = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
             is_foreign = is_foreign and not OPEN_ROUTES.fullmatch(scope["path"])
-        if is_foreign and not self._is_invited(scope, headers):
+        if is_foreign and not self._allows_origin(scope, headers):
             raise ForbiddenError(
                 "A web page of another origin may only ask for prices, and only if PRICEFIT_CORS_ORIGINS lists it."
             )
 
-    def _is_invited(self, scope: Scope, headers: Headers) -> bool:
+    def _allows_origin(self, scope: Scope, headers: Headers) -> bool:
         origin = headers.get(b"origin", b"").decode("latin-1")
         is_listed = bool(origin) and (origin in self.origins or "*" in self.origins)
         return is_listed and bool(PREDICTION_ROUTES.fullmatch(scope["path"]))

@@ -1,35 +1,21 @@
-"""The way to Dask: the scheduler that the settings name, or else an embedded one with its trainers."""
+"""A Dask client of the scheduler that the settings name, or else of an embedded one with its trainers."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import dask
 from distributed import Client, LocalCluster, Security
 
-from pricefit.jobs.supervisor import Scheduler, Supervisor
+from pricefit.jobs.scheduler import Scheduler, configure_dask
+from pricefit.jobs.worker.supervisor import Supervisor
 from pricefit.settings import Settings
 
 CONNECTING_SECONDS, CLOSING_SECONDS = 5, 6
 
 
-def hush() -> None:
-    """No web pages, which would have no TLS. No log lines, which quote exceptions. No sampling of an idle process."""
-    logging.getLogger("distributed").handlers = [logging.NullHandler()]
-    dask.config.set(
-        {
-            "distributed.scheduler.http.routes": [],
-            "distributed.worker.http.routes": [],
-            "distributed.worker.profile.enabled": False,
-            "distributed.admin.tick.interval": "1s",
-            "distributed.admin.tick.limit": "1h",
-        }
-    )
-
-
 @contextmanager
 def connected(settings: Settings) -> Iterator[Client]:
-    hush()
+    configure_dask()
     with ExitStack() as stack:
         scheduler = Scheduler.named_in(settings) or stack.enter_context(_embedded(settings))
         security = Security(**scheduler.credentials)

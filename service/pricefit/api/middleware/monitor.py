@@ -9,7 +9,7 @@ from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pricefit.api.metrics import Tally
+from pricefit.api.metrics import Counters
 from pricefit.logs import fields, request_id
 
 log = logging.getLogger(__name__)
@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 ROUTE = "pricefit.route"
 """The scope's name for the route of a request that FastAPI's router never saw."""
 
-_FIT_TO_LOG = re.compile(rb"[\w.-]{1,64}")
+_SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 
 
-class Monitor:
+class RequestMonitor:
     """Records a route's pattern, never the path or query: those hold names that users chose."""
 
-    def __init__(self, app: ASGIApp, tally: Tally) -> None:
-        self.app, self.tally = app, tally
+    def __init__(self, app: ASGIApp, counters: Counters) -> None:
+        self.app, self.counters = app, counters
         self._prefix, self._numbers = secrets.token_hex(4), count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,13 +51,13 @@ class Monitor:
     def _id(self, scope: Scope) -> str:
         """The caller's or its proxy's, so that their logs and ours can be joined."""
         for name, value in scope["headers"]:
-            if name == b"x-request-id" and _FIT_TO_LOG.fullmatch(value):
+            if name == b"x-request-id" and _SAFE_ID.fullmatch(value):
                 return str(value.decode())
         return f"{self._prefix}-{next(self._numbers)}"
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         method, route = scope["method"], scope.get(ROUTE) or getattr(scope.get("route"), "path", "other")
-        self.tally.request(method, route, status, seconds)
+        self.counters.request(method, route, status, seconds)
         is_routine = status < 400 and (ROUTE in scope or method in ("GET", "HEAD", "OPTIONS"))
         level = logging.DEBUG if is_routine else logging.INFO if status < 500 else logging.ERROR
         if log.isEnabledFor(level):

@@ -12,9 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from pricefit.api.bodies import StrictRoute, while_connected
-from pricefit.api.failures import invalid, replies
-from pricefit.api.models import Number
-from pricefit.api.predictions import INLINE_ROWS, Caller, Shortcut, TheCaller, permitted
+from pricefit.api.errors import invalid, replies
+from pricefit.api.routes.models import Number
+from pricefit.api.routes.predictions import INLINE_ROWS, Caller, Handler, TheCaller, permitted
 from pricefit.api.service import Service, TheService
 from pricefit.errors import InvalidError, MalformedError
 from pricefit.schemas.tensorflow_serving import ModelMetadata, ModelStatus, TensorReply, TensorRequest, VersionStatus
@@ -31,11 +31,11 @@ def _invalid_as_400() -> Iterator[None]:
     try:
         yield
     except (InvalidError, ValidationError, RequestValidationError) as fault:
-        error = fault if isinstance(fault, InvalidError) else _complaint(fault)
+        error = fault if isinstance(fault, InvalidError) else _as_invalid(fault)
         raise MalformedError(str(error), error.code, **error.details) from None
 
 
-def _complaint(fault: ValidationError | RequestValidationError) -> InvalidError:
+def _as_invalid(fault: ValidationError | RequestValidationError) -> InvalidError:
     start = int(isinstance(fault, RequestValidationError))  # its locations begin with "body" or "path"
     return invalid([{**each, "loc": each["loc"][start:]} for each in fault.errors()])
 
@@ -94,16 +94,16 @@ async def version_predict(
     rows = count_rows(request)
     pricer = (await permitted(service, name, number, rows, caller)).pricer
     is_small = rows <= INLINE_ROWS or rows * pricer.weights <= INLINE_PRODUCTS
-    lane = service.lanes.for_rows(rows)
+    limit = service.limits.for_rows(rows)
     body = (
         answer(pricer, request)
         if is_small
-        else await while_connected(caller.receive, lane.run(answer, pricer, request))
+        else await while_connected(caller.receive, limit.run(answer, pricer, request))
     )
     return Response(body, media_type="application/json")
 
 
-def shortcut_for(path: str) -> Shortcut | None:
+def handler_for(path: str) -> Handler | None:
     found = PREDICT_PATH.fullmatch(path)
     return partial(_predict_json, found[1], int(found[2]) if found[2] else None) if found else None
 

@@ -24,7 +24,7 @@ def replies(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"content": content, "description": HTTPStatus(status).phrase} for status in statuses}
 
 
-def failure(fault: Exception) -> Response:
+def error_response(fault: Exception) -> Response:
     headers: Mapping[str, str] | None = None
     if isinstance(fault, HTTPException):
         status, headers = HTTPStatus(fault.status_code), fault.headers
@@ -37,11 +37,11 @@ def failure(fault: Exception) -> Response:
 
 
 async def handle(_request: Request, fault: Exception) -> Response:
-    return failure(fault)
+    return error_response(fault)
 
 
 def invalid(faults: Sequence[Any]) -> InvalidError:
-    """Pydantic's first complaint, as a sentence that names the option."""
+    """Pydantic's first error, as a sentence that names the option."""
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     if not fault["loc"]:
         return InvalidError("The body must be a JSON object.")

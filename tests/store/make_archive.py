@@ -1,4 +1,4 @@
-"""Makes the committed store of the present format: `python -m tests.store.keepsake`.
+"""Makes the committed store of the present format: `python -m tests.store.make_archive`.
 
 Once a format has been released, its archive must never be made again: it stands for the stores that users have.
 """

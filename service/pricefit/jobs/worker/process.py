@@ -14,18 +14,18 @@ from dask.system import CPU_COUNT
 
 from pricefit import logs
 from pricefit.jobs.routing import Devices
-from pricefit.jobs.supervisor import Scheduler
+from pricefit.jobs.scheduler import Scheduler, configure_dask
 from pricefit.processes import ease_collection, private_memory
 from pricefit.settings import Settings
 
 log = logging.getLogger(__name__)
 
-PATIENT_SECONDS = 10
+JOIN_WARNING_SECONDS = 10
 NOT_JOINED = "A trainer is still waiting to join the scheduler. Check that it runs, and its address and certificates."
 
 _settings: Settings
 _memory_at_start: int
-_cut_off = threading.Event()
+_store_unreachable = threading.Event()
 """Set while the store is out of reach."""
 
 
@@ -37,16 +37,16 @@ def work(settings: Settings, scheduler: Scheduler, number: int) -> NoReturn:
     # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
     os.environ["OPENBLAS_THREAD_TIMEOUT"] = "14"
     logs.configure(settings.log_level)
-    gpus = runtime().configure(settings.cpu_devices, slice(number, None, settings.trainers))
-    import pricefit.jobs.trainer  # noqa: F401
+    gpus = import_tensorflow().configure(settings.cpu_devices, slice(number, None, settings.trainers))
+    import pricefit.jobs.worker.attempt  # noqa: F401
 
     ease_collection()
     _settings, _memory_at_start = settings, private_memory()
     asyncio.run(_serve(scheduler, Devices(gpus, settings.cpu_devices)))
 
 
-def runtime() -> ModuleType:
-    """Imports TensorFlow. What it prints as it starts is logged only if that tells why it found no GPU."""
+def import_tensorflow() -> ModuleType:
+    """Returns `training.runtime`. What TensorFlow prints as it starts is logged only if it found no GPU."""
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "1"
     original = os.dup(2)
     with TemporaryFile("w+", errors="replace") as printed:
@@ -71,30 +71,29 @@ async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:
     from distributed.comm.addressing import get_address_host
     from distributed.utils import get_ip
 
-    from pricefit.jobs.cluster import hush
-    from pricefit.jobs.trainer import reaches_store
+    from pricefit.jobs.worker.attempt import reaches_store
 
-    hush()
+    configure_dask()
     worker = Worker(
         scheduler.address,
         security=scheduler.credentials,
         host=get_ip(get_address_host(scheduler.address)),  # the interface that faces the scheduler, and no other
         nthreads=1,
         memory_limit=0,
-        resources=devices.offer,
+        resources=devices.resources,
         dashboard_address="127.0.0.1:0",
     )
     try:
-        complaint = asyncio.get_running_loop().call_later(PATIENT_SECONDS, log.error, NOT_JOINED)
+        warning = asyncio.get_running_loop().call_later(JOIN_WARNING_SECONDS, log.error, NOT_JOINED)
         await worker
-        complaint.cancel()
+        warning.cancel()
         log.info("A trainer is ready", extra=logs.fields(pid=os.getpid(), gpus=devices.gpus))
         while worker.status in (Status.running, Status.paused):
-            if _cut_off.is_set() and worker.status == Status.running:
+            if _store_unreachable.is_set() and worker.status == Status.running:
                 worker.status = Status.paused  # so that jobs go to the others
-            if _cut_off.is_set() and await asyncio.to_thread(reaches_store, _settings):
-                _cut_off.clear()
-            if not _cut_off.is_set() and worker.status == Status.paused:
+            if _store_unreachable.is_set() and await asyncio.to_thread(reaches_store, _settings):
+                _store_unreachable.clear()
+            if not _store_unreachable.is_set() and worker.status == Status.paused:
                 worker.status = Status.running
             await asyncio.sleep(0.1)
     except Exception:
@@ -104,11 +103,11 @@ async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:
 
 
 def run_job(job: str, submission: int) -> None:
-    """The task. Dask sends it by name, so the process that submits it never imports the trainer."""
-    from pricefit.jobs import trainer
+    """The task. Dask sends it by name, so the process that submits it never imports TensorFlow."""
+    from pricefit.jobs.worker import attempt
 
-    if not trainer.run_job(job, submission, _settings):
-        _cut_off.set()
+    if not attempt.run_job(job, submission, _settings):
+        _store_unreachable.set()
     gc.collect()  # the job's rows
     # TensorFlow never frees what it has compiled.
     if (growth := private_memory() - _memory_at_start) > _settings.max_trainer_growth_bytes:

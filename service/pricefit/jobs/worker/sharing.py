@@ -8,7 +8,7 @@ from typing import Any
 
 from distributed import Future, get_client, get_worker
 
-from pricefit.jobs.routing import TRAINER, offers_in
+from pricefit.jobs.routing import TRAINER, trainer_resources
 from pricefit.logs import fields
 from pricefit.store.folders import new_id
 
@@ -59,7 +59,7 @@ class OtherTrainers:
             tasks.clear()
 
     def _addresses(self) -> list[str]:
-        others = offers_in(get_client().scheduler_info().get("workers", {}))
+        others = trainer_resources(get_client().scheduler_info().get("workers", {}))
         return [address for address in others if address != get_worker().address]
 
 

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from pricefit.api import errands
 from pricefit.api.bodies import StrictRoute
-from pricefit.api.failures import replies
+from pricefit.api.errors import replies
+from pricefit.api.readers import tasks
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
-from pricefit.api.uploads import FILE_BODY, Upload, Uploaded
+from pricefit.api.uploads import FILE_BODY, Uploaded, UploadedFile
 from pricefit.errors import DamagedDatasetError
 from pricefit.schemas.datasets import Dataset, DatasetRows, Datasets, ReadOptions
 from pricefit.store.retries import Receipt
@@ -26,17 +26,17 @@ async def upload_dataset(
     upload: Uploaded, options: Annotated[ReadOptions, Query()], service: TheService, key: IdempotencyKey = None
 ) -> Dataset:
     """Stores a table. Its format comes from its content; `notes` lists every guess, and the options override them."""
-    return await service.lanes.tables.run(_store, upload, options, service, key)
+    return await service.limits.tables.run(_store, upload, options, service, key)
 
 
-def _store(upload: Upload, options: ReadOptions, service: Service, key: str | None) -> Dataset:
+def _store(upload: UploadedFile, options: ReadOptions, service: Service, key: str | None) -> Dataset:
     receipt = Receipt(key, key and upload.digest(options.model_dump_json()))
     if key and (earlier := service.store.datasets.made_for(receipt)):
         return earlier
     draft = upload.path.with_name("table")
     draft.mkdir()
-    errand = partial(errands.store_table, upload.path, upload.name, draft, options, service.settings)
-    return service.store.datasets.add(draft, service.readers.read(upload.path, errand), receipt)
+    task = partial(tasks.store_table, upload.path, upload.name, draft, options, service.settings)
+    return service.store.datasets.add(draft, service.readers.read(upload.path, task), receipt)
 
 
 @router.get("")
@@ -59,7 +59,7 @@ async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
         with opened(service, id) as table:
             return DatasetRows(rows=table.page(page.offset, page.limit))
 
-    return await service.lanes.listings.run(rows)
+    return await service.limits.listings.run(rows)
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from pricefit.api import errands
 from pricefit.api.bodies import StrictRoute, while_connected
-from pricefit.api.failures import replies
+from pricefit.api.errors import replies
 from pricefit.api.metrics import Counts
+from pricefit.api.readers import tasks
 from pricefit.api.service import Service, TheService
 from pricefit.api.uploads import FILE_BODY, Uploaded
 from pricefit.schemas.common import Note
@@ -37,7 +37,7 @@ async def predict_file(
     The header `Pricefit-Notes` lists, as JSON, the first guesses that were made in reading it.
     """
     out = upload.path.with_name("priced")
-    pricing = service.lanes.tables.run(_price, upload.path, out, options, service)
+    pricing = service.limits.tables.run(_price, upload.path, out, options, service)
     notes = [note.model_dump() for note in await while_connected(request.receive, pricing)]
     while len(header := json.dumps(notes)) > MAX_HEADER_BYTES:
         notes.pop()
@@ -46,10 +46,10 @@ async def predict_file(
 
 def _price(file: Path, out: Path, options: FileOptions, service: Service) -> list[Note]:
     def price(stored: Stored) -> tuple[list[Note], Counts]:
-        errand = partial(errands.price_file, stored, file, out, options, service.settings)
-        return service.readers.read(file, errand)
+        task = partial(tasks.price_file, stored, file, out, options, service.settings)
+        return service.readers.read(file, task)
 
     loaded = service.registry.loaded(options.model, options.version)  # which needs no catalogue
     notes, counts = service.store.models.using(options.model, options.version, price, loaded.stored if loaded else None)
-    service.metrics.tally.add(counts.items())
+    service.metrics.counters.add(counts.items())
     return notes

@@ -1,0 +1,1 @@
+"""Hands the catalogue's jobs to Dask. It runs in the service's first process."""

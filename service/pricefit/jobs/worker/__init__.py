@@ -1,0 +1,1 @@
+"""The trainer processes, and what they run."""
