@@ -18,7 +18,7 @@ from pricefit.jobs.plan import plan
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
 from pricefit.settings import Settings
-from pricefit.tables.reading import read_table
+from pricefit.tables.read import read_table
 from pricefit.training import runtime
 from pricefit.training.loop import Loop, compiled
 from pricefit.training.optimizers import OPTIMIZERS

@@ -10,7 +10,7 @@ from pricefit.jobs.plan import plan
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
 from pricefit.settings import Settings
-from pricefit.tables.reading import read_table
+from pricefit.tables.read import read_table
 
 
 class Journal(Recorder):

@@ -6,8 +6,8 @@ import xlsxwriter
 
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.settings import Settings
-from pricefit.tables import delimited
-from pricefit.tables.reading import read_table
+from pricefit.tables.formats import delimited
+from pricefit.tables.read import read_table
 from pricefit.tables.table import Table
 
 

@@ -6,10 +6,10 @@ import pytest
 from pricefit.errors import InvalidError
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.settings import Settings
-from pricefit.tables.cells import Reading
 from pricefit.tables.export import annotate
+from pricefit.tables.parse.cells import ColumnParser
 
-SQFT = Reading(type="number", unit="sqft")
+SQFT = ColumnParser(type="number", unit="sqft")
 
 
 def doubled(columns):

@@ -78,7 +78,7 @@ def test_delimited_text_reads_back_equal(read, sales, spell, delimiter, line_end
 @seeded(30)
 @given(sales=SALES, spell=spellings(), data=st.data())
 def test_workbooks_and_json_read_back_equal_with_some_cells_as_text(read, xlsx, sales, spell, data):
-    sales = [*sales, TELLING_SALE]  # a unit that only one cell has would be a stray
+    sales = [*sales, TELLING_SALE]  # a unit that only one cell has would be a bad cell
     rows = [
         spell(*sale) if sale == TELLING_SALE or data.draw(st.booleans()) else [*sale[:3], float(sale[3])]
         for sale in sales

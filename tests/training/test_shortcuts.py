@@ -9,7 +9,7 @@ from scipy import spatial, stats
 from tests.training.test_auto import market
 
 from pricefit.model.fields import Field, Fields
-from pricefit.tables.cells import Reading
+from pricefit.tables.parse.cells import ColumnParser
 from pricefit.training.auto.deflation import DeflatedGram
 from pricefit.training.auto.evidence import Groups, Shape, tune
 from pricefit.training.auto.scales import Patch, neighbourhoods, unlikelihood
@@ -108,8 +108,8 @@ def test_neighbourhoods_part_rows_that_are_far_apart():
 
 def test_a_long_text_keeps_its_rarest_common_words():
     levels = [" ".join(f"w{word}" for word in range(length)) + f" own{length}" for length in range(1, 41)]
-    field = Field(name="text", reading=Reading(type="category"), levels=levels, counts=[1] * 40)
-    fields = Fields(features=[field], target=Field(name="price", reading=Reading(type="number")))
+    field = Field(name="text", reading=ColumnParser(type="category"), levels=levels, counts=[1] * 40)
+    fields = Fields(features=[field], target=Field(name="price", reading=ColumnParser(type="number")))
     [words] = common_words(fields, [Text(levels)], first_slot=7)
     vocabulary = words.vocabulary.tobytes().decode().split("\n")
     rows = Counter(word for level in levels for word in level.split())

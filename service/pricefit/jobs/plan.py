@@ -7,7 +7,7 @@ from pricefit.model.classes import classes_of
 from pricefit.schemas.datasets import Column
 from pricefit.schemas.jobs import INTERCEPT, JobOptions, Kind
 from pricefit.settings import Settings
-from pricefit.tables.cells import name_key
+from pricefit.tables.parse.cells import name_key
 from pricefit.tables.table import Table
 
 LARGEST_NUMBER = 1e100

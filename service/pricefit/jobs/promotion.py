@@ -16,7 +16,7 @@ from pricefit.serving.evaluation import errors_on_unseen_rows
 from pricefit.serving.pricer import Pricer
 from pricefit.store.models import Stored, Verdict
 from pricefit.store.store import Store
-from pricefit.tables.cells import name_key
+from pricefit.tables.parse.cells import name_key
 from pricefit.tables.table import Table
 
 SAME_PRICES = 0.01

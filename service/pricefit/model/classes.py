@@ -3,7 +3,7 @@
 import numpy as np
 
 from pricefit.errors import InvalidError, quoted
-from pricefit.tables.cells import number_text
+from pricefit.tables.parse.cells import number_text
 from pricefit.tables.table import Table
 
 MAX_CLASSES = 100

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from pricefit.schemas.datasets import Cell, TableColumns
-from pricefit.tables.cells import Reading, level_key, name_key
+from pricefit.tables.parse.cells import ColumnParser, level_key, name_key
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -68,7 +68,7 @@ class Field(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
-    reading: Reading
+    reading: ColumnParser
     missing: int = 0
     low: float = 0
     high: float = 0
@@ -138,7 +138,7 @@ class Fields(BaseModel):
         for column in reversed(columns):
             if column["reading"] and (field := features.get(key := name_key(column["name"]))):
                 features[key] = field.model_copy(
-                    update={"reading": field.reading.accepting(Reading(**column["reading"]))}
+                    update={"reading": field.reading.accepting(ColumnParser(**column["reading"]))}
                 )
         others = {name_key(name): name for name in (*(each["name"] for each in columns), *self.unused)}
         unused = [name for key, name in others.items() if key not in features]

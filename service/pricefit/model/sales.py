@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pricefit.errors import InvalidError, quoted
 from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Floats, Integers, Rows, Strangers
-from pricefit.tables.cells import name_key, number_text
+from pricefit.tables.parse.cells import name_key, number_text
 from pricefit.tables.table import Chunk, Table
 
 Fingerprints = NDArray[np.uint64]

@@ -12,7 +12,7 @@ from pricefit.model.sales import Fingerprints, Sales, places_among
 from pricefit.schemas.models import Evaluation, HeldOut, Holdout, Rival
 from pricefit.serving.pricer import Pricer
 from pricefit.serving.registry import Loaded
-from pricefit.tables.cells import name_key
+from pricefit.tables.parse.cells import name_key
 from pricefit.tables.table import Table
 
 HOLDOUT_SAMPLE = 1_000

@@ -13,8 +13,8 @@ from pricefit.schemas.datasets import Cell
 from pricefit.schemas.predictions import FileOptions, Wishes
 from pricefit.serving.pricer import Prediction, Pricer
 from pricefit.settings import Settings
-from pricefit.tables.cells import name_key
 from pricefit.tables.export import Columns, annotate
+from pricefit.tables.parse.cells import name_key
 
 
 def price_file(pricer: Pricer, source: Path, out: Path, options: FileOptions, settings: Settings) -> list[Note]:

@@ -13,7 +13,7 @@ import numpy as np
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.fields import UNSEEN, Field, Fields, Floats, Integers, Rows, Strangers
 from pricefit.schemas.datasets import Cell
-from pricefit.tables.cells import name_key
+from pricefit.tables.parse.cells import name_key
 
 Instance = dict[str, Any]
 PLAIN_NUMBERS = {int, float}

@@ -10,12 +10,12 @@ import polars as pl
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, ReadOptions
 from pricefit.settings import Settings
-from pricefit.tables.body import Body
-from pricefit.tables.cells import Reading, name_key
-from pricefit.tables.grid import PADDED, Upload
-from pricefit.tables.parts import Part
-from pricefit.tables.reading import TableFile
-from pricefit.tables.storage import StoredColumn
+from pricefit.tables.formats.grid import PADDED, SourceFile
+from pricefit.tables.layout.body import Body
+from pricefit.tables.parse.cells import ColumnParser, name_key
+from pricefit.tables.read import TableFile
+from pricefit.tables.stored.files import StoredColumn
+from pricefit.tables.stored.parts import Part
 
 Columns = dict[str, list[Cell]]
 
@@ -28,7 +28,7 @@ def annotate(
     source: Path,
     options: ReadOptions,
     settings: Settings,
-    like: Mapping[str, Reading],
+    like: Mapping[str, ColumnParser],
     add: Callable[[Columns], pl.DataFrame],
     out: Path,
 ) -> list[Note]:
@@ -39,7 +39,7 @@ def annotate(
     `out` is UTF-8 with the mark that Excel looks for. Returns the notes on how the file was read.
     """
     with TemporaryDirectory(dir=source.parent) as scratch, out.open("wb") as file:
-        original = TableFile.open(Upload(source, Path(scratch), options, settings))
+        original = TableFile.open(SourceFile(source, Path(scratch), options, settings))
         body = original.store(Path(scratch), like)
         body.refuse_long_rows()  # a sale must not vanish from a priced file
         stored, done = Part(Path(scratch)), 0

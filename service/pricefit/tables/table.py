@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Column
-from pricefit.tables.amounts import reading_of_amounts
-from pricefit.tables.cells import Reading, name_key
-from pricefit.tables.parts import JoinedColumn, Part, join_columns
-from pricefit.tables.storage import Floats
+from pricefit.tables.infer.amounts import parser_of_amounts
+from pricefit.tables.parse.cells import ColumnParser, name_key
+from pricefit.tables.stored.files import Floats
+from pricefit.tables.stored.parts import JoinedColumn, Part, join_columns
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class Table:
     def read_as_amounts(self, name: str) -> None:
         """If the column mixes amounts with text, reads it from now on as numbers, with the text missing."""
         column = self._find(name)
-        is_mixed = column.reading.type == "category" and not column.reading.postcode
-        if is_mixed and (reading := reading_of_amounts(column.name, column.levels)):
-            self._columns[name_key(name)] = JoinedColumn(self._parts, name_key(name), reading)
+        is_mixed = column.parser.type == "category" and not column.parser.postcode
+        if is_mixed and (parser := parser_of_amounts(column.name, column.levels)):
+            self._columns[name_key(name)] = JoinedColumn(self._parts, name_key(name), parser)
 
     def unreadable(self, name: str) -> int:
         """How many of the column's cells were stored as text, and are now read as missing."""
@@ -59,8 +59,8 @@ class Table:
     def column(self, name: str) -> Column:
         return self._find(name).summary
 
-    def reading(self, name: str) -> Reading:
-        return self._find(name).reading
+    def reading(self, name: str) -> ColumnParser:
+        return self._find(name).parser
 
     def levels(self, name: str) -> list[str]:
         """The labels of a column that is read as a category, in order of first appearance."""

@@ -8,7 +8,7 @@ import numpy as np
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
-from pricefit.tables.cells import name_key
+from pricefit.tables.parse.cells import name_key
 from pricefit.training.problem import Problem
 from pricefit.training.run import Run
 from pricefit.training.stand_ins import stand_ins

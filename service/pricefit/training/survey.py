@@ -12,7 +12,7 @@ from pricefit.model.classes import classes_of
 from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Rows
 from pricefit.model.sales import Batch, Fingerprints, Sales, places_among
 from pricefit.schemas.jobs import JobOptions
-from pricefit.tables.cells import Reading
+from pricefit.tables.parse.cells import ColumnParser
 from pricefit.tables.table import Table
 from pricefit.training.shards import Crew, Heartbeat, shards_of
 
@@ -117,14 +117,14 @@ def survey(table: Table, options: JobOptions, crew: Crew) -> Survey:
 def _draft_fields(table: Table, options: JobOptions) -> Fields:
     """Fields that can read the table, and know nothing more of it yet."""
 
-    def draft(name: str, reading: Reading, levels: list[str] | None = None) -> Field:
+    def draft(name: str, reading: ColumnParser, levels: list[str] | None = None) -> Field:
         if levels is None:
             levels = table.levels(name) if reading.type == "category" else []
         return Field(name=name, reading=reading, levels=levels, counts=[1] * len(levels))
 
     names, reading = options.features or [], table.reading(options.target)
     if options.kind == "logistic" or reading.type == "category":
-        reading = reading if reading.type == "category" else Reading(type="category")
+        reading = reading if reading.type == "category" else ColumnParser(type="category")
         target = draft(options.target, reading, classes_of(table, options.target))
     else:
         target = draft(options.target, reading)

@@ -47,14 +47,14 @@ def _outcome(task: Callable[[], object], request_id: str | None) -> object:
 
 
 def is_delimited(file: Path) -> bool:
-    from pricefit.tables import formats
+    from pricefit.tables.formats import detect
 
-    return formats.is_delimited(file)
+    return detect.is_delimited(file)
 
 
 def store_table(file: Path, name: str, folder: Path, options: ReadOptions, settings: Settings) -> Dataset:
     """The summary has no id yet."""
-    from pricefit.tables.reading import read_table
+    from pricefit.tables.read import read_table
 
     table, now = read_table(file, folder, options, settings), datetime.now(UTC)
     return Dataset(id="", name=name, created_at=now, rows=table.rows, columns=table.columns, notes=table.notes)

@@ -14,11 +14,11 @@ from statistics import median_high
 import polars as pl
 
 from pricefit.schemas.common import Note
-from pricefit.tables.cells import name_key, plain
-from pricefit.tables.grid import OVERFLOW, Grid, PlainTypes, Row, spell, unreadable
-from pricefit.tables.layout import VALUES, Layout, filled, kind_of
-from pricefit.tables.strays import Misfits, are_few
+from pricefit.tables.formats.grid import OVERFLOW, Grid, PlainTypes, Row, to_text, unreadable
+from pricefit.tables.layout.header import VALUES, TableLayout, filled, kind_of
+from pricefit.tables.parse.cells import name_key, plain
 from pricefit.tables.table import Table
+from pricefit.tables.tolerance import Occurrences, are_few
 
 ROW = "row"
 
@@ -32,7 +32,7 @@ _HAS_LABEL = re.compile(rf"\b(?:{_SUM}|{_STATISTIC})\b", re.I).search
 _IS_REMARK = re.compile(_REMARK, re.I).match
 
 
-class Aside(Enum):
+class Skip(Enum):
     """Why a row is not data."""
 
     BLANK = "blank rows"
@@ -44,15 +44,15 @@ class Aside(Enum):
 
 
 class Body:
-    """One pass over a grid. Polars picks out the few rows that are odd, and Python judges those."""
+    """One pass over a grid. Polars picks out the few rows that are odd, and Python checks those."""
 
-    def __init__(self, grid: Grid, layout: Layout, keep_doubtful: bool = False) -> None:
+    def __init__(self, grid: Grid, layout: TableLayout, keep_doubtful: bool = False) -> None:
         """With `keep_doubtful`, a row is set aside only if it could not be an item, however few its facts."""
         self._grid, self._layout, self._keep_doubtful = grid, layout, keep_doubtful
         self._usual = median_high([len(filled(row)) for row in layout.head] or [0])
         self._header_keys = list(map(name_key, layout.header))
-        self._aside: defaultdict[Aside, Misfits] = defaultdict(Misfits)
-        self._gap: set[Aside] = set()  # what was set aside since the last row of data
+        self._skipped: defaultdict[Skip, Occurrences] = defaultdict(Occurrences)
+        self._gap: set[Skip] = set()  # what was set aside since the last row of data
         self._dropped = array("I")  # the numbers of the rows that are not data, ascending
         self._ended = False
         # A report in sections starts with a heading, and goes on after each section's total.
@@ -65,15 +65,15 @@ class Body:
         """
         kept = 0
         for frame in self._numbered(plain_types):
-            data = self._sift(frame).drop(OVERFLOW, strict=False)
+            data = self._data_rows(frame).drop(OVERFLOW, strict=False)
             if kept + data.height > limit:
-                self._aside[Aside.TOTAL].add(data[ROW][-1], "")
+                self._skipped[Skip.TOTAL].add(data[ROW][-1], "")
                 insort(self._dropped, data[ROW][-1])
                 data = data.head(-1)
             kept += data.height
             if data.height:
                 yield data
-        if (long := self._aside.get(Aside.LONG)) and not are_few(long.count, long.count + kept):
+        if (long := self._skipped.get(Skip.LONG)) and not are_few(long.count, long.count + kept):
             self.refuse_long_rows()
 
     def as_written(self) -> Iterator[pl.DataFrame]:
@@ -81,7 +81,7 @@ class Body:
         return filter(len, map(self._without_dropped, self._numbered({})))
 
     def refuse_long_rows(self) -> None:
-        if long := self._aside.get(Aside.LONG):
+        if long := self._skipped.get(Skip.LONG):
             raise unreadable(
                 f"Some rows have more cells than the table's {len(self._layout.names)} columns: {long}. "
                 "Put quotes round cells that hold the delimiter, or set delimiter or header_row."
@@ -90,7 +90,8 @@ class Body:
     @property
     def notes(self) -> list[Note]:
         return [
-            Note(code="rows_set_aside", message=f"Set aside {why.value}: {rows}.") for why, rows in self._aside.items()
+            Note(code="rows_set_aside", message=f"Set aside {why.value}: {rows}.")
+            for why, rows in self._skipped.items()
         ]
 
     def _numbered(self, plain_types: PlainTypes) -> Iterator[pl.DataFrame]:
@@ -104,24 +105,24 @@ class Body:
         start, stop = (bisect_left(self._dropped, row) for row in (frame[ROW][0], frame[ROW][-1] + 1))
         return frame.filter(~pl.col(ROW).is_in(self._dropped[start:stop].tolist())) if start < stop else frame
 
-    def _sift(self, frame: pl.DataFrame) -> pl.DataFrame:
-        self._judge_all(frame.filter(self._ended or self._odd(frame)))
+    def _data_rows(self, frame: pl.DataFrame) -> pl.DataFrame:
+        self._check_rows(frame.filter(self._ended or self._suspect(frame)))
         if self._ended:
-            self._judge_all(frame.filter(pl.col(ROW) > self._dropped[-1]))
+            self._check_rows(frame.filter(pl.col(ROW) > self._dropped[-1]))
         return self._without_dropped(frame)
 
-    def _judge_all(self, frame: pl.DataFrame) -> None:
+    def _check_rows(self, frame: pl.DataFrame) -> None:
         """Stops at a row that ends the table."""
         width, was_ended = len(self._layout.names), self._ended
         for number, *cells in frame.iter_rows():
-            row = list(map(spell, cells))
-            if why := self._judge(number, row[:width], overflows=any(row[width:])):
+            row = list(map(to_text, cells))
+            if why := self._skip_reason(number, row[:width], overflows=any(row[width:])):
                 self._set_aside(number, row, why)
             if self._ended and not was_ended:
                 return
 
-    def _odd(self, frame: pl.DataFrame) -> pl.Series:
-        """Marks every row that `_judge` might set aside."""
+    def _suspect(self, frame: pl.DataFrame) -> pl.Series:
+        """Marks every row that `_skip_reason` might set aside."""
         if self._grid.names:  # programs write no totals or remarks
             return frame.select(pl.all_horizontal(pl.exclude(ROW, OVERFLOW).is_null())).to_series()
         odd = [pl.repeat(False, pl.len())]
@@ -137,32 +138,32 @@ class Body:
             odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(total)]
         return frame.select(pl.any_horizontal(odd).fill_null(False)).to_series()
 
-    def _judge(self, number: int, row: Row, overflows: bool) -> Aside | None:
+    def _skip_reason(self, number: int, row: Row, overflows: bool) -> Skip | None:
         if self._gap and number != self._dropped[-1] + 1:
             self._gap.clear()
         if not filled(row) and not overflows:
-            return Aside.BLANK
+            return Skip.BLANK
         if self._ended:
-            return Aside.BELOW
+            return Skip.BELOW
         if all(map(operator.eq, map(name_key, row), self._header_keys)):
-            return Aside.HEADER
+            return Skip.HEADER
         if self._keep_doubtful and self._could_be_item(row):
-            return Aside.LONG if overflows else None
+            return Skip.LONG if overflows else None
         if self._is_total(row):
-            return Aside.TOTAL
+            return Skip.TOTAL
         if self._is_remark(row):
-            self._ended = Aside.TOTAL in self._gap and not (self._has_sections or self._keep_doubtful)
-            return Aside.REMARK
-        if self._gap & {Aside.BLANK, Aside.TOTAL} and self._is_another_header(row):
+            self._ended = Skip.TOTAL in self._gap and not (self._has_sections or self._keep_doubtful)
+            return Skip.REMARK
+        if self._gap & {Skip.BLANK, Skip.TOTAL} and self._is_another_header(row):
             self._ended = not self._keep_doubtful
-            return Aside.BELOW
-        return Aside.LONG if overflows else None
+            return Skip.BELOW
+        return Skip.LONG if overflows else None
 
-    def _set_aside(self, number: int, row: Row, why: Aside) -> None:
+    def _set_aside(self, number: int, row: Row, why: Skip) -> None:
         self._gap.add(why)
         self._dropped.append(number)
-        if why is not Aside.BLANK:
-            self._aside[why].add(number, filled(row)[0])
+        if why is not Skip.BLANK:
+            self._skipped[why].add(number, filled(row)[0])
 
     def _could_be_item(self, row: Row) -> bool:
         """Unless it is a label such as "Total" or "Source: MLS" that stands alone, or in a column of numbers."""

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import TypeVar
 
 from pricefit.schemas.datasets import ColumnType, ReadOptions
-from pricefit.tables import meaning
-from pricefit.tables.cells import NO_LEVEL, NO_VALUE, Reading, plain
-from pricefit.tables.dates import parse_both_ways
-from pricefit.tables.meaning import Sample
-from pricefit.tables.numerals import Mark, Numeral, parse_numeral
-from pricefit.tables.strays import are_few
+from pricefit.tables.infer import name_hints
+from pricefit.tables.infer.name_hints import CellCounts
+from pricefit.tables.parse.cells import NO_LEVEL, NO_VALUE, ColumnParser, plain
+from pricefit.tables.parse.dates import parse_both_ways
+from pricefit.tables.parse.numerals import Mark, Numeral, parse_numeral
+from pricefit.tables.tolerance import are_few
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ _ORDER_IN_NAME = {True: re.compile(r"dd\W?mm", re.I), False: re.compile(r"mm\W?d
 
 
 @dataclass(frozen=True)
-class Brief:
+class ColumnHints:
     """What is known of a column before its cells are seen."""
 
     name: str
@@ -30,7 +30,7 @@ class Brief:
     """Whether it comes first and the header leaves it blank."""
     type: ColumnType | None = None
     """The type that the user asked for."""
-    like: Reading | None = None
+    like: ColumnParser | None = None
     """How a model reads the column."""
 
     @property
@@ -38,7 +38,7 @@ class Brief:
         """Whether plain numbers in this column are surely just amounts."""
         if settled := self.type or (self.like and self.like.type):
             return settled == "number"
-        tests = meaning.named_postcode, meaning.named_date, meaning.named_key, meaning.named_numbering
+        tests = name_hints.named_postcode, name_hints.named_date, name_hints.named_key, name_hints.named_numbering
         return not self.unnamed_index and not any(test(self.name) for test in tests)
 
 
@@ -53,12 +53,12 @@ def tally(pairs: Iterable[tuple[T, int]]) -> Counter[T]:
     return counts
 
 
-class Evidence:
+class ColumnSample:
     """A column's sample, seen as numbers and as dates."""
 
-    def __init__(self, brief: Brief, sample: Sample, typed: bool) -> None:
+    def __init__(self, hints: ColumnHints, sample: CellCounts, typed: bool) -> None:
         """`typed` is whether the format has numbers of its own, whose points say nothing of its text."""
-        self.brief, self._typed = brief, typed
+        self.hints, self._typed = hints, typed
         self.labels = Counter({text: n for text, n in sample.items() if text.casefold() not in NO_LEVEL})
         self.values = tally((plain(text), n) for text, n in sample.items() if text.casefold() not in NO_VALUE)
 
@@ -68,7 +68,7 @@ class Evidence:
         return [(numeral, count) for numeral, count in parsed if numeral and numeral.marks]
 
     @cached_property
-    def telling(self) -> list[tuple[Numeral, int]]:
+    def unambiguous(self) -> list[tuple[Numeral, int]]:
         """The numerals that only one decimal mark can read, such as `1,5` and `1,234,567`."""
         if 2 * sum(count for _, count in self.numerals) <= self.values.total():
             return []
@@ -78,9 +78,9 @@ class Evidence:
     def decimal(self) -> Mark | None:
         """The mark that the cells show beyond doubt. One "12,50" among many like "45,000" may be a slip."""
         ambiguous = [(each, count) for each, count in self.numerals if each.ambiguous]
-        votes = tally((each.marks[0], count) for each, count in self.telling)
+        votes = tally((each.marks[0], count) for each, count in self.unambiguous)
         few = are_few(votes.total(), votes.total() + sum(count for _, count in ambiguous))
-        grouped = any(sum(map(each.digits.count, ".,")) > 1 for each, _ in self.telling)
+        grouped = any(sum(map(each.digits.count, ".,")) > 1 for each, _ in self.unambiguous)
         if votes and (grouped or not few):
             return commonest(votes)
         # Nobody writes "1.500" to three places beside a bare "980".
@@ -98,7 +98,7 @@ class Evidence:
     def day_first(self) -> bool | None:
         """The order that the cells show, such as by `31/01/2024`, or else the name."""
         votes = tally((pair[1] is None, self.values[text]) for text, pair in self.days.items() if None in pair)
-        named = (order for order, pattern in _ORDER_IN_NAME.items() if pattern.search(self.brief.name))
+        named = (order for order, pattern in _ORDER_IN_NAME.items() if pattern.search(self.hints.name))
         return commonest(votes) if votes else next(named, None)
 
     @property
@@ -113,27 +113,27 @@ class Evidence:
         counts = [count for each, count in self.numerals if len(each.unit) <= 5]
         return 2 * sum(counts) > self.values.total() and 4 * len(counts) >= min(40, sum(counts))
 
-    def fits(self, reading: Reading) -> bool:
-        """Whether the cells that `reading` cannot read are only strays, or placeholders such as "POA"."""
-        values, strays = set(), Counter[str]()
+    def fits(self, parser: ColumnParser) -> bool:
+        """Whether the cells that `parser` cannot read are only a few mistakes, or placeholders such as "POA"."""
+        values, bad_cells = set(), Counter[str]()
         for text, count in self.values.items():
             try:
-                values.add(reading.read(text))
+                values.add(parser.read(text))
             except ValueError:
                 if not _INFINITY.fullmatch(text):
-                    strays[text] = count
-        if not strays or (reading.unit and len(values) == 1):  # "1Fam" beside "Duplex" is a level
-            return bool(values) and not strays
+                    bad_cells[text] = count
+        if not bad_cells or (parser.unit and len(values) == 1):  # "1Fam" beside "Duplex" is a level
+            return bool(values) and not bad_cells
         placeholders = (
-            3 * len(strays) <= len(values)
-            and 4 * strays.total() <= 3 * self.values.total()
-            and not any(re.search(r"\d", text) for text in strays)
+            3 * len(bad_cells) <= len(values)
+            and 4 * bad_cells.total() <= 3 * self.values.total()
+            and not any(re.search(r"\d", text) for text in bad_cells)
         )
-        return placeholders or are_few(strays.total(), self.values.total())
+        return placeholders or are_few(bad_cells.total(), self.values.total())
 
 
 @dataclass(frozen=True)
-class Convention:
+class FileLocale:
     """How the file writes numbers and dates, for the columns whose own cells do not show it."""
 
     decimal: Mark
@@ -145,13 +145,13 @@ class Convention:
     day_first_given: bool
 
 
-def find_convention(columns: Sequence[Evidence], plain_floats: int, usual: Mark, options: ReadOptions) -> Convention:
+def infer_locale(columns: Sequence[ColumnSample], plain_floats: int, usual: Mark, options: ReadOptions) -> FileLocale:
     """`plain_floats` counts the further columns that are known to have decimal points."""
     marks = Counter(column.decimal for column in columns if column.decimal)
     marks["."] += plain_floats
     orders = Counter(column.day_first for column in columns if column.looks_like_dates and column.day_first is not None)
     shown = commonest(marks)
-    return Convention(
+    return FileLocale(
         decimal=options.decimal or shown or usual,
         day_first=commonest(orders) if options.day_first is None else options.day_first,
         decimal_shown=bool(shown),

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from pricefit.tables.cells import Reading
+from pricefit.tables.parse.cells import ColumnParser
 
 
 @pytest.fixture
@@ -135,11 +135,11 @@ def test_yes_and_no_are_one_pair_of_levels(column):
     assert column(["F", "N"]).cells["x"] == ["F", "N"]
 
 
-def test_a_models_readings_settle_a_single_row(read):
+def test_a_models_parsers_settle_a_single_row(read):
     like = {
-        "sqft": Reading(type="number", decimal=","),
-        "sold": Reading(type="date", day_first=True),
-        "grade": Reading(type="category"),
+        "sqft": ColumnParser(type="number", decimal=","),
+        "sold": ColumnParser(type="date", day_first=True),
+        "grade": ColumnParser(type="category"),
     }
     table = read("SqFt,sold,grade\n1.234,01/02/2024,3\n", like=like)
     assert table.cells == {"SqFt": [1234], "sold": ["2024-02-01"], "grade": ["3"]}
@@ -147,7 +147,7 @@ def test_a_models_readings_settle_a_single_row(read):
 
 @pytest.mark.usefixtures("small_blocks")
 class TestWhatAppearsLateInAFile:
-    def test_a_stray_is_reported_with_its_row(self, column):
+    def test_a_bad_cell_is_reported_with_its_row(self, column):
         table = column([*range(1000), "POA", 5])
         assert table.cells["x"] == [*range(1000), None, 5]
         assert 'row 1002 "POA"' in table.said("stray_cells")

@@ -1,4 +1,4 @@
-"""Rows and cells that do not fit, and how they are reported."""
+"""How many bad rows or cells are tolerated, and how they are reported."""
 
 from dataclasses import dataclass, field
 
@@ -7,13 +7,13 @@ from pricefit.errors import quoted
 _SHOWN = 5
 
 
-def are_few(strays: int, cells: int) -> bool:
-    """Whether so many misfits among so many cells are accidents rather than the column's nature."""
-    return strays <= max(1, cells // 10) and 2 * strays < cells
+def are_few(odd: int, cells: int) -> bool:
+    """Whether `odd` cells among `cells` are few enough to be mistakes."""
+    return odd <= max(1, cells // 10) and 2 * odd < cells
 
 
 @dataclass
-class Misfits:
+class Occurrences:
     """A count, and the first few by row."""
 
     count: int = 0

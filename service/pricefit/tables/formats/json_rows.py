@@ -7,9 +7,9 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from pricefit.errors import quoted
-from pricefit.tables.delimited import save_rows
-from pricefit.tables.encodings import as_utf8
-from pricefit.tables.grid import Grid, Upload, unreadable
+from pricefit.tables.formats.delimited import save_rows
+from pricefit.tables.formats.encodings import as_utf8
+from pricefit.tables.formats.grid import Grid, SourceFile, unreadable
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode
 _BETWEEN_ROWS = re.compile(r"(?:[\s,\[\]]|//.*\n|```\w*)*")
@@ -17,8 +17,8 @@ _READ_SIZE = 2**20
 _SHAPE = 'Send a list of row objects, such as [{"sqft": 1650, "price": 310000}].'
 
 
-def open_json(upload: Upload) -> Grid:
-    path, notes = as_utf8(upload)
+def open_json(source: SourceFile) -> Grid:
+    path, notes = as_utf8(source)
     names: dict[str, None] = {}
 
     def rows(file: TextIO) -> Iterator[Iterator[object]]:
@@ -28,11 +28,11 @@ def open_json(upload: Upload) -> Grid:
             cells = _flat(record)
             if not cells.keys() <= names.keys():
                 names.update(dict.fromkeys(cells))
-                upload.check_width(len(names))
+                source.check_width(len(names))
             yield map(cells.get, names)
 
     with path.open(encoding="utf-8-sig") as file:
-        text = save_rows(rows(file), upload.scratch / "rows")
+        text = save_rows(rows(file), source.scratch / "rows")
     if not names:
         raise unreadable(f"The JSON has no rows. {_SHAPE}")
     return Grid(

@@ -14,11 +14,11 @@ from typing import IO
 import polars as pl
 
 from pricefit.errors import PricefitError, quoted
-from pricefit.tables.delimited import open_text
-from pricefit.tables.grid import Grid, PlainTypes, Upload, unreadable
-from pricefit.tables.parquet import open_parquet
-from pricefit.tables.records import open_json
-from pricefit.tables.workbooks import open_workbook, open_xls
+from pricefit.tables.formats.delimited import open_text
+from pricefit.tables.formats.grid import Grid, PlainTypes, SourceFile, unreadable
+from pricefit.tables.formats.json_rows import open_json
+from pricefit.tables.formats.parquet import open_parquet
+from pricefit.tables.formats.workbooks import open_workbook, open_xls
 
 _MOST_WRAPPERS = 3
 _DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.EACCES, errno.EROFS}
@@ -30,7 +30,7 @@ class Format:
     name: str
     signature: bytes
     """A regular expression for the file's first bytes."""
-    open: Callable[[Upload], Grid]
+    open: Callable[[SourceFile], Grid]
 
 
 def is_delimited(path: Path) -> bool:
@@ -45,20 +45,20 @@ def _format_of(path: Path) -> Format:
     return next(each for each in FORMATS if re.match(each.signature, start))
 
 
-def open_grid(upload: Upload) -> Grid:
-    form = _format_of(upload.path)
-    with _blaming_the_file(form):
-        grid = form.open(upload)
+def open_grid(source: SourceFile) -> Grid:
+    form = _format_of(source.path)
+    with _as_unreadable(form):
+        grid = form.open(source)
 
     def frames(skip: int, width: int, plain: PlainTypes) -> Iterator[pl.DataFrame]:
-        with _blaming_the_file(form):
+        with _as_unreadable(form):
             yield from grid.frames(skip, width, plain)
 
     return replace(grid, frames=frames)
 
 
 @contextmanager
-def _blaming_the_file(form: Format) -> Iterator[None]:
+def _as_unreadable(form: Format) -> Iterator[None]:
     """Parsers raise almost anything at a damaged file, and those written in Rust may panic."""
     try:
         yield
@@ -71,36 +71,36 @@ def _blaming_the_file(form: Format) -> Iterator[None]:
         raise unreadable(message) from error
 
 
-def _open_gzip(upload: Upload) -> Grid:
-    with gzip.open(upload.path) as packed:
-        return _open_unpacked(packed, upload)
+def _open_gzip(source: SourceFile) -> Grid:
+    with gzip.open(source.path) as packed:
+        return _open_unpacked(packed, source)
 
 
-def _open_zip(upload: Upload) -> Grid:
-    with zipfile.ZipFile(upload.path) as archive:
-        upload.check_size(sum(member.file_size for member in archive.infolist()))
+def _open_zip(source: SourceFile) -> Grid:
+    with zipfile.ZipFile(source.path) as archive:
+        source.check_size(sum(member.file_size for member in archive.infolist()))
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
-            return open_workbook(upload)
+            return open_workbook(source)
         # macOS adds hidden files to every zip.
         names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^/]*$", name)]
         if len(names) != 1:
             raise unreadable(f"The zip holds {len(names)} files. Send one table at a time.")
         with archive.open(names[0]) as packed:
-            return _open_unpacked(packed, upload)
+            return _open_unpacked(packed, source)
 
 
-def _open_unpacked(packed: IO[bytes] | BufferedIOBase, upload: Upload) -> Grid:
-    if upload.wrappers == _MOST_WRAPPERS:
+def _open_unpacked(packed: IO[bytes] | BufferedIOBase, source: SourceFile) -> Grid:
+    if source.wrappers == _MOST_WRAPPERS:
         raise unreadable("The file is an archive of archives. Unpack it first.")
-    path = upload.scratch / f"unpacked-{upload.wrappers}"
+    path = source.scratch / f"unpacked-{source.wrappers}"
     with path.open("wb") as file:
         while block := packed.read(2**20):
-            upload.check_size(file.tell() + len(block))
+            source.check_size(file.tell() + len(block))
             file.write(block)
-    return open_grid(replace(upload, path=path, wrappers=upload.wrappers + 1))
+    return open_grid(replace(source, path=path, wrappers=source.wrappers + 1))
 
 
-def _refuse(upload: Upload) -> Grid:
+def _refuse(source: SourceFile) -> Grid:
     raise unreadable("The file is a web page, XML or PDF. Save its table as CSV or xlsx.")
 
 

@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
-from pricefit.tables.cells import Reading, level_key, name_key
+from pricefit.tables.parse.cells import ColumnParser, level_key, name_key
 
-NUMBER, DATE, CATEGORY = Reading(type="number"), Reading(type="date"), Reading(type="category")
-COMMA = Reading(type="number", decimal=",")
+NUMBER, DATE, CATEGORY = ColumnParser(type="number"), ColumnParser(type="date"), ColumnParser(type="category")
+COMMA = ColumnParser(type="number", decimal=",")
 
 
 @pytest.mark.parametrize(
@@ -52,24 +52,24 @@ def test_what_is_not_one_number_is_refused(value):
 
 
 def test_a_unit_or_currency_must_be_the_columns_own():
-    reading = Reading(type="number", unit="sqft", currency="$")
-    assert [reading.read(text) for text in ("900 sq. ft.", "900", "USD 900")] == [900, 900, 900]
+    parser = ColumnParser(type="number", unit="sqft", currency="$")
+    assert [parser.read(text) for text in ("900 sq. ft.", "900", "USD 900")] == [900, 900, 900]
     with pytest.raises(ValueError, match="sqft"):
-        reading.read("90 m2")
+        parser.read("90 m2")
     with pytest.raises(ValueError, match=r"not in \$"):
-        reading.read("€900")
+        parser.read("€900")
 
 
 def test_a_bare_number_among_percentages_must_be_a_fraction():
-    reading = Reading(type="number", unit="%")
-    assert (reading.read("12.5%"), reading.read("0.125")) == (0.125, 0.125)
+    parser = ColumnParser(type="number", unit="%")
+    assert (parser.read("12.5%"), parser.read("0.125")) == (0.125, 0.125)
     with pytest.raises(ValueError, match="% sign"):
-        reading.read("12.5")
+        parser.read("12.5")
 
 
-def test_the_kinds_of_stray_that_the_table_had_stay_missing(read):
-    reading = read("mileage\n" + "".join(f"{n} kmpl\n" for n in range(20)) + "17.3 km/kg\n").reading("mileage")
-    saved = Reading.model_validate_json(reading.model_dump_json())
+def test_the_kinds_of_bad_cell_that_the_table_had_stay_missing(read):
+    parser = read("mileage\n" + "".join(f"{n} kmpl\n" for n in range(20)) + "17.3 km/kg\n").reading("mileage")
+    saved = ColumnParser.model_validate_json(parser.model_dump_json())
     assert (saved.read("26 km/kg"), saved.read("21.5 kmpl")) == (None, 21.5)
     with pytest.raises(ValueError, match="kmpl"):
         saved.read("30 mpg")
@@ -89,15 +89,15 @@ def test_dates_are_days_since_1970(value):
 
 
 def test_an_ambiguous_date_needs_the_columns_order():
-    assert DATE.show(Reading(type="date", day_first=True).read("01/02/2024")) == "2024-02-01"
-    assert DATE.show(Reading(type="date", day_first=False).read("01/02/2024")) == "2024-01-02"
+    assert DATE.show(ColumnParser(type="date", day_first=True).read("01/02/2024")) == "2024-02-01"
+    assert DATE.show(ColumnParser(type="date", day_first=False).read("01/02/2024")) == "2024-01-02"
     with pytest.raises(ValueError, match="YYYY-MM-DD"):
         DATE.read("01/02/2024")
 
 
-@pytest.mark.parametrize("reading", [NUMBER, DATE, CATEGORY], ids=lambda reading: reading.type)
-def test_blanks_are_missing(reading):
-    assert {reading.read(value) for value in (None, "", "  ", "N/A", "null", "-", "#DIV/0!")} == {None}
+@pytest.mark.parametrize("parser", [NUMBER, DATE, CATEGORY], ids=lambda parser: parser.type)
+def test_blanks_are_missing(parser):
+    assert {parser.read(value) for value in (None, "", "  ", "N/A", "null", "-", "#DIV/0!")} == {None}
 
 
 def test_none_is_a_level_but_not_a_number():
@@ -105,17 +105,17 @@ def test_none_is_a_level_but_not_a_number():
 
 
 @pytest.mark.parametrize(
-    ("reading", "values"),
+    ("parser", "values"),
     [
         (CATEGORY, ["Café Row", " café  row", "Cafe\u0301 Row"]),
         (CATEGORY, [3, 3.0, "3", "3.0"]),
-        (Reading(type="category", postcode=True), [2134, 2134.0, "02134", "02134-1001", '="02134"']),
-        (Reading(type="category", postcode=True), ["SW1A 1AA", "sw1a1aa"]),
-        (Reading(type="category", yes_no=True), [True, "yes", "Y", "TRUE", 1]),
+        (ColumnParser(type="category", postcode=True), [2134, 2134.0, "02134", "02134-1001", '="02134"']),
+        (ColumnParser(type="category", postcode=True), ["SW1A 1AA", "sw1a1aa"]),
+        (ColumnParser(type="category", yes_no=True), [True, "yes", "Y", "TRUE", 1]),
     ],
 )
-def test_spellings_of_a_level_are_one(reading, values):
-    assert len({level_key(reading.read(value)) for value in values}) == 1
+def test_spellings_of_a_level_are_one(parser, values):
+    assert len({level_key(parser.read(value)) for value in values}) == 1
 
 
 def test_different_levels_stay_apart():

@@ -13,14 +13,14 @@ from typing import BinaryIO
 import polars as pl
 
 from pricefit.errors import quoted
-from pricefit.tables.delimiters import find_delimiter
-from pricefit.tables.encodings import as_utf8, not_encoded_as
-from pricefit.tables.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, Upload, spell, unreadable
+from pricefit.tables.formats.delimiters import find_delimiter
+from pricefit.tables.formats.encodings import as_utf8, not_encoded_as
+from pricefit.tables.formats.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, SourceFile, to_text, unreadable
 from pricefit.tables.threads import in_order
 
 _LONE_RETURN = re.compile(b"\r[^\n]").search
 _UNQUOTED_ASCII = b"\t\r\n" + bytes(range(32, 127)).replace(b'"', b"")
-_AS_THEY_ARE = {str, int, type(None)}  # the csv module spells these as `spell` does
+_AS_THEY_ARE = {str, int, type(None)}  # the csv module spells these as `to_text` does
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
 _MOST_LINES_IN_A_CELL = 1000
@@ -28,9 +28,9 @@ _MOST_LINES_IN_A_CELL = 1000
 csv.field_size_limit(2**30)
 
 
-def open_text(upload: Upload) -> Grid:
-    path, notes = as_utf8(upload)
-    text = DelimitedText(path, find_delimiter(path, upload.options.delimiter))
+def open_text(source: SourceFile) -> Grid:
+    path, notes = as_utf8(source)
+    text = DelimitedText(path, find_delimiter(path, source.options.delimiter))
     # Spreadsheets separate with semicolons where the comma is the decimal mark.
     return Grid(text.head(), text.frames, usual_decimal="," if text.delimiter == ";" else ".", notes=notes)
 
@@ -39,7 +39,7 @@ def save_rows(rows: Iterable[Iterable[object]], path: Path) -> "DelimitedText":
     """Typed rows as delimited text, which lets every format share one fast reader."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         csv.writer(file).writerows(
-            [cell if type(cell) in _AS_THEY_ARE else spell(cell) for cell in row] for row in rows
+            [cell if type(cell) in _AS_THEY_ARE else to_text(cell) for cell in row] for row in rows
         )
     return DelimitedText(path, ",")
 

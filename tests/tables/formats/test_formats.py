@@ -10,7 +10,7 @@ import pytest
 
 from pricefit.errors import InvalidError, TooLargeError
 from pricefit.settings import Settings
-from pricefit.tables import records
+from pricefit.tables.formats import json_rows
 
 SALES = {"area": ["Elm", "Café Row", "Oak"], "price": [200000, 300000.5, 1.234]}
 ROWS = [list(SALES), *zip(*SALES.values(), strict=True)]
@@ -125,7 +125,7 @@ def test_a_workbooks_own_numbers_and_dates_ignore_the_locale(read, xlsx):
 
 
 def test_json_rows_may_differ_in_their_keys(read, monkeypatch):
-    monkeypatch.setattr(records, "_READ_SIZE", 7)
+    monkeypatch.setattr(json_rows, "_READ_SIZE", 7)
     table = read('[{"a": 1, "lot": {"size": 2.5}}, {"b": "some ] long, {text", "a": NaN}, {"a": 30000}]')
     assert table.cells == {
         "a": [1, None, 30000],

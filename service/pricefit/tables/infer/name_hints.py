@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from pricefit.tables.cells import plain
+from pricefit.tables.parse.cells import plain
 
-Sample = Counter[str]
+CellCounts = Counter[str]
 """How often each tidy text occurs among some of a column's cells, blanks aside."""
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+|\d+|#")
@@ -46,7 +46,7 @@ def named_numbering(name: str) -> bool:
     return bool(_NUMBERING.search(_words(name)))
 
 
-def is_id(name: str, sample: Sample, unnamed_index: bool) -> bool:
+def is_id(name: str, sample: CellCounts, unnamed_index: bool) -> bool:
     """Whether the column only tells rows apart. A house that was sold twice repeats its id."""
     cells = sample.total()
     if len(sample) < max(1, 0.8 * cells):
@@ -65,7 +65,7 @@ def _is_whole(text: str) -> bool:
     return text.isdecimal() and len(text) < 40
 
 
-def are_padded_codes(sample: Sample) -> bool:
+def are_padded_codes(sample: CellCounts) -> bool:
     """Digits of one width with leading zeros, such as 02134, are labels unless nearly all differ."""
     widths = set(map(len, sample))
     return (
@@ -77,6 +77,6 @@ def are_padded_codes(sample: Sample) -> bool:
     )
 
 
-def are_long_codes(sample: Sample) -> bool:
+def are_long_codes(sample: CellCounts) -> bool:
     """Whole numbers of one width that float64 would round."""
     return all(text.isdecimal() and len(text) > 15 for text in sample) and len(set(map(len, sample))) <= 2

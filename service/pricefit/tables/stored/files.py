@@ -1,6 +1,6 @@
 """A stored table: a folder of plain files.
 
-    table.json      the Manifest
+    table.json      the TableManifest
     cells.f64       little-endian float64 in groups of rows; within a group, one column after another
     levels-N.json   the labels that the codes in slot N stand for; those of an id may repeat
     digests.json    the XXH3 hash of each of the others
@@ -18,12 +18,12 @@ from typing import BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from xxhash import xxh3_64
 
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Column
-from pricefit.tables.cells import Reading
+from pricefit.tables.parse.cells import ColumnParser
 
 Floats = NDArray[np.float64]
 
@@ -34,15 +34,15 @@ DIGEST = xxh3_64
 """Every job checks its table. SHA-256 would take longer than fitting a line to it."""
 
 
-class StoredColumn(BaseModel, frozen=True):
+class StoredColumn(BaseModel, frozen=True, serialize_by_alias=True, validate_by_name=True):
     slot: int
     summary: Column
-    reading: Reading
+    parser: ColumnParser = Field(alias="reading")
     unsure: bool = False
     """Whether the decimal mark or the order of day and month was a guess that the cells could not confirm."""
 
 
-class Manifest(BaseModel, frozen=True):
+class TableManifest(BaseModel, frozen=True):
     format: Literal[1, 2] = 2
     slots: int
     groups: list[int]

@@ -13,9 +13,19 @@ from pricefit.errors import DamagedDatasetError, InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Column
 from pricefit.store.digests import is_intact
-from pricefit.tables.cells import Reading, level_key, name_key, number_text
-from pricefit.tables.storage import CELL, CELLS, DIGEST, MANIFEST, CellFile, Floats, Manifest, StoredColumn, levels_path
-from pricefit.tables.strays import are_few
+from pricefit.tables.parse.cells import ColumnParser, level_key, name_key, number_text
+from pricefit.tables.stored.files import (
+    CELL,
+    CELLS,
+    DIGEST,
+    MANIFEST,
+    CellFile,
+    Floats,
+    StoredColumn,
+    TableManifest,
+    levels_path,
+)
+from pricefit.tables.tolerance import are_few
 
 
 class Part:
@@ -23,7 +33,7 @@ class Part:
         self._folder = folder
         self._labels: dict[int, list[str]] = {}
         with self._damage_named():
-            self.manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+            self.manifest = TableManifest.model_validate_json((folder / MANIFEST).read_bytes())
             self.rows = sum(self.manifest.groups)
             if (folder / CELLS).stat().st_size != self.rows * self.manifest.slots * CELL.itemsize:
                 raise EOFError
@@ -68,12 +78,12 @@ class Part:
         values = cells[~np.isnan(cells)]
         if len(cells) - len(values) != summary.missing:
             return False
-        if column.reading.type == "category":
+        if column.parser.type == "category":
             return np.array_equal(np.unique(values), np.arange(len(self.labels(column))))
         if summary.min is None:
             return True
         with self._damage_named():
-            ends = tuple(map(column.reading.show, (values.min(), values.max())))
+            ends = tuple(map(column.parser.show, (values.min(), values.max())))
         is_mean_kept = summary.mean is None or abs(values.mean() - summary.mean) <= 1e-9 * np.abs(values).mean()
         return is_mean_kept and ends == (summary.min, summary.max)
 
@@ -85,10 +95,10 @@ class Part:
             raise DamagedDatasetError(self._folder.name) from fault
 
     def _shown(self, column: StoredColumn, values: list[float]) -> list[Cell]:
-        if column.reading.type == "category":
+        if column.parser.type == "category":
             labels = self.labels(column)
             return [labels[int(code)] for code in values]
-        return [int(value) if column.summary.type == "id" else column.reading.show(value) for value in values]
+        return [int(value) if column.summary.type == "id" else column.parser.show(value) for value in values]
 
 
 Recoding = tuple[Floats, Floats]
@@ -98,8 +108,8 @@ Recoding = tuple[Floats, Floats]
 class JoinedColumn:
     """One column across every part. It is read as most of its cells were, and other parts are recoded."""
 
-    def __init__(self, parts: Sequence[Part], key: str, reading: Reading | None = None) -> None:
-        """With a `reading` of numbers, labels are read by it, and count as missing if they are no numbers."""
+    def __init__(self, parts: Sequence[Part], key: str, parser: ColumnParser | None = None) -> None:
+        """With a `parser` of numbers, labels are read by it, and count as missing if they are no numbers."""
         self._parts = parts
         self.stored = [part.columns[key] for part in parts]
         self.name = self.stored[0].summary.name
@@ -107,28 +117,28 @@ class JoinedColumn:
         self._counts = [part.rows - each.summary.missing for part, each in zip(parts, self.stored, strict=True)]
         ranked = sorted(zip(self._counts, self.stored, strict=True), key=lambda pair: -pair[0])
         self._filled = [each for count, each in ranked if count] or self.stored[:1]
-        self.reading = reading or self._joint_reading()
+        self.parser = parser or self._joint_parser()
         self._recodings: dict[int, Recoding] = {}
         # An id's labels are stored row by row, so they need uniting even within one part.
-        self._as_stored = len(parts) == 1 and self.stored[0].summary.type != "id" and not reading
-        self.unreadable = 0 if self.reading.type == "category" else self._read_labels_as_values()
+        self._as_stored = len(parts) == 1 and self.stored[0].summary.type != "id" and not parser
+        self.unreadable = 0 if self.parser.type == "category" else self._read_labels_as_values()
         """Cells of text that count as missing."""
-        if self.unreadable and not reading:
+        if self.unreadable and not parser:
             self._note_unreadable()
 
     @cached_property
     def summary(self) -> Column:
-        if len(self.stored) == 1 and self.stored[0].reading.type == self.reading.type:
+        if len(self.stored) == 1 and self.stored[0].parser.type == self.parser.type:
             return self.stored[0].summary
         missing = sum(part.rows for part in self._parts) - sum(self._counts)
         # A few rows can be all distinct by chance, so the fullest part decides what is an id.
         if self._filled[0].summary.type == "id":
             return Column(name=self.name, type="id", missing=missing)
-        if self.reading.type == "category":
+        if self.parser.type == "category":
             return Column(name=self.name, type="category", missing=missing, distinct=len(self.levels))
         summaries = list(map(self._summary_in, range(len(self._parts))))
         counts = [part.rows - each.missing for part, each in zip(self._parts, summaries, strict=True)]
-        column = Column(name=self.name, type=self.reading.type, missing=sum(each.missing for each in summaries))
+        column = Column(name=self.name, type=self.parser.type, missing=sum(each.missing for each in summaries))
         if not (filled := [(count, each) for count, each in zip(counts, summaries, strict=True) if count]):
             return column
         shares = [count / sum(counts) * each.mean for count, each in filled if each.mean is not None]
@@ -145,22 +155,22 @@ class JoinedColumn:
         """Turns cells of that part into the joined column's, in place."""
         if self._as_stored:
             return
-        recodings = self._united[1] if self.reading.type == "category" else self._recodings
+        recodings = self._united[1] if self.parser.type == "category" else self._recodings
         if part in recodings:
             old, new = recodings[part]
             values[:] = np.append(new, np.nan)[np.searchsorted(old, values)]  # NaN sorts last
 
     def _summary_in(self, part: int) -> Column:
         """Of numbers or dates. The part's cells are read only if it stored them as something else."""
-        if (stored := self.stored[part].summary).type == self.reading.type:
+        if (stored := self.stored[part].summary).type == self.parser.type:
             return stored
         values = self._values(part)
         present = values[~np.isnan(values)]
-        column = Column(name=self.name, type=self.reading.type, missing=len(values) - len(present))
+        column = Column(name=self.name, type=self.parser.type, missing=len(values) - len(present))
         if not len(present):
             return column
-        mean = float(present.mean()) if self.reading.type == "number" else None
-        ends = {"min": self.reading.show(present.min()), "max": self.reading.show(present.max())}
+        mean = float(present.mean()) if self.parser.type == "number" else None
+        ends = {"min": self.parser.show(present.min()), "max": self.parser.show(present.max())}
         return column.model_copy(update={"mean": mean, **ends})
 
     def _values(self, part: int) -> Floats:
@@ -168,22 +178,22 @@ class JoinedColumn:
         self.recode(part, values)
         return values
 
-    def _joint_reading(self) -> Reading:
+    def _joint_parser(self) -> ColumnParser:
         if len(self._filled) == 1:
-            return self._filled[0].reading
-        lead = min(self._filled, key=lambda each: (not each.reading.postcode, each.unsure)).reading
-        alike = [each for each in self._filled if each.reading.type == lead.type]
-        if {"number", "date"} <= {each.reading.type for each in self._filled}:
+            return self._filled[0].parser
+        lead = min(self._filled, key=lambda each: (not each.parser.postcode, each.unsure)).parser
+        alike = [each for each in self._filled if each.parser.type == lead.type]
+        if {"number", "date"} <= {each.parser.type for each in self._filled}:
             raise self._mismatch("holds numbers in one table and dates in another", "types")
         for option in ("decimal", "day_first"):
-            if any(each.unsure and getattr(each.reading, option) != getattr(lead, option) for each in alike):
+            if any(each.unsure and getattr(each.parser, option) != getattr(lead, option) for each in alike):
                 raise self._mismatch("was read by a guess in one table that another contradicts", option)
         joint: dict[str, object] = {
-            "strays": tuple(dict.fromkeys(kind for each in alike for kind in each.reading.strays)),
-            "scaled": any(each.reading.scaled for each in alike),
+            "bad_patterns": tuple(dict.fromkeys(text for each in alike for text in each.parser.bad_patterns)),
+            "scaled": any(each.parser.scaled for each in alike),
         }
         for field in ("currency", "unit"):
-            used = sorted({getattr(each.reading, field) for each in alike} - {""})
+            used = sorted({getattr(each.parser, field) for each in alike} - {""})
             if len(used) > 1:
                 raise self._mismatch(f"is in {used[0]} in one table and in {used[1]} in another")
             joint[field] = "".join(used)
@@ -193,20 +203,20 @@ class JoinedColumn:
         """Recodes the parts that were stored as categories. Returns how many of their cells could not be read."""
         lost = 0
         for index, (part, stored) in enumerate(zip(self._parts, self.stored, strict=True)):
-            if stored.reading.type == "category":
+            if stored.parser.type == "category":
                 labels = part.labels(stored)
                 values = np.full(len(labels), np.nan)
                 for code, label in enumerate(labels):
                     with suppress(ValueError):
-                        values[code] = self.reading.read(label)
+                        values[code] = self.parser.read(label)
                 self._recodings[index] = np.arange(len(labels), dtype=float), values
                 lost += int(np.isnan(self._values(index)).sum()) - stored.summary.missing
         return lost
 
     def _note_unreadable(self) -> None:
         if not are_few(self.unreadable, sum(self._counts)):
-            raise self._mismatch(f"holds {self.reading.type}s in one table and text in another", "types")
-        message = f"Column {quoted(self.name)}: read as missing, not being {self.reading.type}s: {self.unreadable:,}."
+            raise self._mismatch(f"holds {self.parser.type}s in one table and text in another", "types")
+        message = f"Column {quoted(self.name)}: read as missing, not being {self.parser.type}s: {self.unreadable:,}."
         self.notes.append(Note(code="stray_cells", message=message, column=self.name))
 
     @cached_property
@@ -218,7 +228,7 @@ class JoinedColumn:
         recodings = {}
         for index, (part, stored) in enumerate(zip(self._parts, self.stored, strict=True)):
             old, texts = _distinct_texts(part, stored)
-            labels = [str(self.reading.read(text) or text) for text in texts]
+            labels = [str(self.parser.read(text) or text) for text in texts]
             codes = [levels.setdefault(level_key(label), (len(levels), label))[0] for label in labels]
             recodings[index] = old, np.array(codes, float)
         return [label for _, label in levels.values()], recodings
@@ -230,12 +240,12 @@ class JoinedColumn:
 
 def _distinct_texts(part: Part, column: StoredColumn) -> tuple[Floats, list[str]]:
     """A column's distinct stored values, ascending, and the text of each."""
-    if column.reading.type == "category":
+    if column.parser.type == "category":
         labels = part.labels(column)
         return np.arange(len(labels), dtype=float), labels
     values = np.unique(part.whole(column))
     values = values[~np.isnan(values)]
-    shown = map(column.reading.show, values)
+    shown = map(column.parser.show, values)
     return values, [each if isinstance(each, str) else number_text(each) for each in shown]
 
 

@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from pricefit.tables.body import ROW
-from pricefit.tables.cells import tidy
-from pricefit.tables.grid import PlainTypes, spell_series
-from pricefit.tables.meaning import Sample
-from pricefit.tables.spill import Spill
-from pricefit.tables.storage import CellFile, Floats
+from pricefit.tables.convert.spill import Spill
+from pricefit.tables.formats.grid import PlainTypes, series_to_text
+from pricefit.tables.infer.name_hints import CellCounts
+from pricefit.tables.layout.body import ROW
+from pricefit.tables.parse.cells import tidy
+from pricefit.tables.stored.files import CellFile, Floats
 
 _PLAIN = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?").fullmatch
 _SHOWS_A_POINT = re.compile(r"(?![-+]?[1-9][0-9]{0,2}\.[0-9]{3}$).*[.eE]").match
@@ -37,7 +37,7 @@ def plain_type(cells: Sequence[str]) -> pl.DataType | None:
 
 
 @dataclass(frozen=True)
-class Piece:
+class ColumnBatch:
     """One column of one group of rows."""
 
     group: int
@@ -66,11 +66,11 @@ class Draft:
         for values, cells in zip(group, columns, strict=True):
             values[:] = np.nan if cells.dtype == pl.String else cells.to_numpy()
         totals = _totals(group)
-        # Infinities are strays, and very long numbers may be codes: both need their text.
+        # Infinities are bad cells, and very long numbers may be codes: both need their text.
         large = np.fmax(-totals[2], totals[3]) >= _EXACT
         for slot, cells in enumerate(columns):
             if large[slot] or cells.dtype == pl.String:
-                self._waiting[len(self._totals), slot] = spell_series(cells)
+                self._waiting[len(self._totals), slot] = series_to_text(cells)
         self._waiting[len(self._totals), ROW] = frame[ROW]
         self._filled.update({slot: len(cells) - cells.null_count() for slot, cells in enumerate(columns)})
         self._totals.append(totals)
@@ -82,25 +82,25 @@ class Draft:
     def is_plain(self, slot: int) -> bool:
         return not any((group, slot) in self._waiting for group in range(len(self._totals)))
 
-    def pieces(self, slot: int, plain_too: bool) -> Iterator[Piece]:
+    def batches(self, slot: int, plain_too: bool) -> Iterator[ColumnBatch]:
         """The column's text and, if asked, its plain numbers as text."""
         for group in range(len(self._totals)):
             if (group, slot) in self._waiting:
                 cells = self._waiting[group, slot]
             elif plain_too:
                 values = self.cells.read([slot], *self.cells.starts[group : group + 2])[0]
-                cells = spell_series(pl.Series(values, nan_to_null=True))
+                cells = series_to_text(pl.Series(values, nan_to_null=True))
             else:
                 continue
-            yield Piece(group, cells, partial(self._waiting.__getitem__, (group, ROW)))
+            yield ColumnBatch(group, cells, partial(self._waiting.__getitem__, (group, ROW)))
 
-    def sample(self, slot: int, size: int) -> Sample:
+    def sample(self, slot: int, size: int) -> CellCounts:
         """About `size` cells from all over the column, since files are often sorted."""
         share, sample = size / max(size, self._filled[slot]), Counter[str]()
-        for piece in self.pieces(slot, plain_too=True):
-            cells = piece.cells.drop_nulls()
+        for batch in self.batches(slot, plain_too=True):
+            cells = batch.cells.drop_nulls()
             if share < 1:
-                cells = cells.sample(math.ceil(share * len(cells)), seed=piece.group)
+                cells = cells.sample(math.ceil(share * len(cells)), seed=batch.group)
             for text, count in Counter(cells.to_list()).items():
                 sample[tidy(text)] += count
         return sample

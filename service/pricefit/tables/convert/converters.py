@@ -1,4 +1,4 @@
-"""A column's text → numbers, days or level codes. `Reading.read` is called once for each distinct text."""
+"""A column's text → numbers, days or level codes. `ColumnParser.read` is called once for each distinct text."""
 
 import re
 from collections import Counter
@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pricefit.tables.cells import Reading, level_key, stray_kind
-from pricefit.tables.dates import TIMESTAMP
-from pricefit.tables.draft import Piece
-from pricefit.tables.numerals import DIGITS, POWERS_OF_TEN
-from pricefit.tables.storage import Floats
-from pricefit.tables.strays import Misfits
+from pricefit.tables.convert.draft import ColumnBatch
+from pricefit.tables.parse.cells import ColumnParser, level_key, text_pattern
+from pricefit.tables.parse.dates import TIMESTAMP
+from pricefit.tables.parse.numerals import DIGITS, POWERS_OF_TEN
+from pricefit.tables.stored.files import Floats
+from pricefit.tables.tolerance import Occurrences
 
-Shortcut = Callable[[pl.Series], pl.Series]
-"""Gives what `Reading.read` would for the cells of one shape, and null for the others."""
+FastPath = Callable[[pl.Series], pl.Series]
+"""Gives what `ColumnParser.read` would for the cells of one shape, and null for the others."""
 
 _AFFIXES = re.compile(r"([^\d.,]*)\d(?:[\d.,' ]*\d)??((?: ?[^\d.,' ].*)?)")
 _FACTORS = {
@@ -27,7 +27,7 @@ _FACTORS = {
     for power in (-2, 0, *POWERS_OF_TEN.values())
 }
 """By what a prefix and a suffix make of 1000, a format that does the same to any digits."""
-_MOST_STRAY_KINDS = 20
+_MOST_BAD_PATTERNS = 20
 
 
 def _distinct(cells: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
@@ -37,38 +37,38 @@ def _distinct(cells: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
     return texts.to_list(), places.to_numpy()
 
 
-class Values:
+class ValueConverter:
     """Converts a column of numbers or dates, and remembers what it could not read."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self._read = lru_cache(2**16)(reading.read)
-        self._kinds: Counter[str] = Counter()
-        self.strays = Misfits()
+    def __init__(self, parser: ColumnParser) -> None:
+        self._parser = parser
+        self._read = lru_cache(2**16)(parser.read)
+        self._patterns: Counter[str] = Counter()
+        self.bad_cells = Occurrences()
 
     @property
-    def stray_kinds(self) -> tuple[str, ...]:
-        return tuple(kind for kind, _ in self._kinds.most_common(_MOST_STRAY_KINDS))
+    def bad_patterns(self) -> tuple[str, ...]:
+        return tuple(pattern for pattern, _ in self._patterns.most_common(_MOST_BAD_PATTERNS))
 
-    def convert(self, piece: Piece) -> Floats:
-        values = np.full(len(piece.cells), np.nan)
-        left = np.flatnonzero(piece.cells.is_not_null().to_numpy())
-        for shortcut in self._shortcuts:
+    def convert(self, batch: ColumnBatch) -> Floats:
+        values = np.full(len(batch.cells), np.nan)
+        left = np.flatnonzero(batch.cells.is_not_null().to_numpy())
+        for fast_path in self._fast_paths:
             if len(left):
-                values[left] = shortcut(_taken(piece.cells, left)).to_numpy()
+                values[left] = fast_path(_taken(batch.cells, left)).to_numpy()
                 left = left[~np.isfinite(values[left])]
         if len(left):
-            values[left], is_stray = self._one_by_one(_taken(piece.cells, left))
-            if len(strays := left[is_stray]):
-                self._remember(piece.rows().gather(strays), piece.cells.gather(strays))
+            values[left], is_bad = self._one_by_one(_taken(batch.cells, left))
+            if len(bad_cells := left[is_bad]):
+                self._remember(batch.rows().gather(bad_cells), batch.cells.gather(bad_cells))
         return values
 
     @property
-    def _shortcuts(self) -> list[Shortcut]:
-        if self._reading.type == "date":
+    def _fast_paths(self) -> list[FastPath]:
+        if self._parser.type == "date":
             return [self._timestamps]
-        decorated: list[Shortcut] = [self._decorated] * 2  # negative amounts are often written another way
-        return decorated if self._reading.unit == "%" else [self._plain, *decorated]
+        decorated: list[FastPath] = [self._decorated] * 2  # negative amounts are often written another way
+        return decorated if self._parser.unit == "%" else [self._plain, *decorated]
 
     def _timestamps(self, cells: pl.Series) -> pl.Series:
         """Cells with a time of day, which are all distinct though their dates are few."""
@@ -76,7 +76,7 @@ class Values:
 
     def _plain(self, cells: pl.Series) -> pl.Series:
         """Cells that are taken at face value."""
-        if self._reading.decimal == ",":  # a point may separate thousands, so it must fail to parse
+        if self._parser.decimal == ",":  # a point may separate thousands, so it must fail to parse
             cells = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False)
 
@@ -85,11 +85,11 @@ class Values:
         if not (shape := self._shape(cells)):
             return pl.Series(dtype=pl.Float64).clear(len(cells))
         prefix, suffix, factor = shape
-        decimal, group = (".", ",") if self._reading.decimal == "." else (",", ".")
+        decimal, group = (".", ",") if self._parser.decimal == "." else (",", ".")
         digits = pl.first().str.strip_prefix(prefix).str.strip_suffix(suffix)
         number = pl.format(factor, digits.str.replace_many([group, " ", "'", decimal], ["", "", "", "."]))
         valid = pl.first().str.contains(
-            f"^{pl.escape_regex(prefix)}-?{DIGITS[self._reading.decimal]}{pl.escape_regex(suffix)}$"
+            f"^{pl.escape_regex(prefix)}-?{DIGITS[self._parser.decimal]}{pl.escape_regex(suffix)}$"
         )
         return cells.to_frame().select(pl.when(valid).then(number).cast(pl.Float64, strict=False)).to_series()
 
@@ -103,21 +103,21 @@ class Values:
         return None
 
     def _one_by_one(self, cells: pl.Series) -> tuple[Floats, NDArray[np.bool_]]:
-        """Each cell's value, and whether it is a stray."""
+        """Each cell's value, and whether it is a bad cell."""
         texts, places = _distinct(cells)
-        values, is_stray = np.full(len(texts) + 1, np.nan), np.zeros(len(texts) + 1, bool)
+        values, is_bad = np.full(len(texts) + 1, np.nan), np.zeros(len(texts) + 1, bool)
         for place, text in enumerate(texts):
             try:
                 values[place] = self._read(text)  # None becomes NaN
             except ValueError:
-                is_stray[place] = True
-        return values[places], is_stray[places]
+                is_bad[place] = True
+        return values[places], is_bad[places]
 
-    def _remember(self, rows: pl.Series, strays: pl.Series) -> None:
-        for row, text in zip(rows, strays, strict=True):
-            self.strays.add(row, text)
-            if len(self._kinds) < 10_000:
-                self._kinds[stray_kind(text)] += 1
+    def _remember(self, rows: pl.Series, bad_cells: pl.Series) -> None:
+        for row, text in zip(rows, bad_cells, strict=True):
+            self.bad_cells.add(row, text)
+            if len(self._patterns) < 10_000:
+                self._patterns[text_pattern(text)] += 1
 
 
 def _taken(cells: pl.Series, places: NDArray[np.intp]) -> pl.Series:
@@ -125,18 +125,18 @@ def _taken(cells: pl.Series, places: NDArray[np.intp]) -> pl.Series:
     return cells if len(places) == len(cells) else cells.gather(places)
 
 
-class Levels:
+class LevelConverter:
     """Converts a column of labels to codes, which count up in order of first appearance."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, parser: ColumnParser) -> None:
+        self._parser = parser
         self._codes: dict[str, int] = {}  # by level key
         self._spellings: dict[str, int] = {}  # by label, its place in the next two
         self._spelling_codes: list[int] = []
         self._spelling_counts = np.zeros(0, np.intp)
 
-    def convert(self, piece: Piece) -> Floats:
-        texts, places = _distinct(piece.cells)
+    def convert(self, batch: ColumnBatch) -> Floats:
+        texts, places = _distinct(batch.cells)
         found = zip(texts, map(self._spellings.get, texts), strict=True)
         spellings = np.array([*(self._spelling(text) if at is None else at for text, at in found), -1])
         codes = np.array([np.nan if at < 0 else self._spelling_codes[at] for at in spellings.tolist()])
@@ -166,7 +166,7 @@ class Levels:
 
     def _spelling(self, text: str) -> int:
         """The place of the text's label, which is added if it is new; -1 if the text means missing."""
-        label = self._reading.read(text)
+        label = self._parser.read(text)
         if not isinstance(label, str):
             return -1
         if label not in self._spellings:

@@ -8,10 +8,10 @@ from typing import Literal
 
 from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
-from pricefit.tables.cells import NO_VALUE, name_key, plain, tidy
-from pricefit.tables.dates import parse_both_ways
-from pricefit.tables.grid import HEAD_ROWS, Grid, Row, Upload, unreadable
-from pricefit.tables.numerals import parse_numeral
+from pricefit.tables.formats.grid import HEAD_ROWS, Grid, Row, SourceFile, unreadable
+from pricefit.tables.parse.cells import NO_VALUE, name_key, plain, tidy
+from pricefit.tables.parse.dates import parse_both_ways
+from pricefit.tables.parse.numerals import parse_numeral
 
 Kind = Literal["blank", "number", "measure", "date", "words"]
 """A measure is a number with a unit. Above plain numbers, "2 bed" is therefore a name."""
@@ -23,7 +23,7 @@ _YEAR = re.compile(r"(19|20)\d\d")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     names: list[str]
     """Distinct, one for each column."""
     header: Row
@@ -54,23 +54,23 @@ def filled(row: Row) -> list[str]:
     return [cell for cell in row if cell.strip()]
 
 
-def find_layout(grid: Grid, upload: Upload) -> Layout:
+def find_layout(grid: Grid, source: SourceFile) -> TableLayout:
     rows = [row for row in grid.head if filled(row)]
     if not rows:
         raise no_rows()
     width = len(grid.names) if grid.names else Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    upload.check_width(width)
+    source.check_width(width)
     notes: list[Note] = []
     if grid.names:
         header, skip = grid.names, 0
     else:
-        header, skip = _split_top(grid.head, upload.options.header_row, notes)
+        header, skip = _split_top(grid.head, source.options.header_row, notes)
         header = _lengthened(header, [row for row in grid.head[skip:] if len(row) == width], notes)
     width = max(width, len(header))
-    upload.check_width(width)
+    source.check_width(width)
     header = _padded([tidy(name) for name in header], width)
     head = [_padded(row, width) for row in grid.head[skip:] if filled(row)]
-    return Layout(_distinct_names(header, notes), header, skip, head, _body_kinds(head, width), notes)
+    return TableLayout(_distinct_names(header, notes), header, skip, head, _body_kinds(head, width), notes)
 
 
 def no_rows() -> InvalidError:

@@ -5,10 +5,10 @@ import re
 import unicodedata
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from pricefit.tables.dates import iso_date, parse_both_ways, parse_serial
-from pricefit.tables.numerals import POWERS_OF_TEN, Mark, Numeral, parse_numeral
+from pricefit.tables.parse.dates import iso_date, parse_both_ways, parse_serial
+from pricefit.tables.parse.numerals import POWERS_OF_TEN, Mark, Numeral, parse_numeral
 
 NO_LEVEL = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "-", "--", "---", "–", "—", "?", "."}
@@ -61,15 +61,15 @@ def number_text(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
-def stray_kind(text: str) -> str:
+def text_pattern(text: str) -> str:
     """Equal for texts that differ only in their numbers, such as "17.3 km/kg" and "26 km/kg"."""
     return _DIGIT_RUN.sub("#", plain(text).casefold())[:80]
 
 
-class Reading(BaseModel):
+class ColumnParser(BaseModel):
     """How one column's cells are read. It is saved with tables and models, so fields may only be added."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
 
     type: Literal["number", "category", "date"]
     decimal: Mark = "."
@@ -83,8 +83,8 @@ class Reading(BaseModel):
     """Whether dates may be a spreadsheet's day numbers."""
     postcode: bool = False
     yes_no: bool = False
-    strays: tuple[str, ...] = ()
-    """The kinds of unreadable text that the table had, and that therefore count as missing."""
+    bad_patterns: tuple[str, ...] = Field((), alias="strays")
+    """The `text_pattern`s of the table's bad cells, which therefore count as missing."""
 
     def read(self, value: object) -> float | str | None:
         """A JSON scalar or a cell's text as a number, days since 1970-01-01 or a label; None if missing.
@@ -103,16 +103,16 @@ class Reading(BaseModel):
         try:
             return self._number(text) if self.type == "number" else self._days(text)
         except ValueError:
-            if self.strays and stray_kind(text) in self.strays:
+            if self.bad_patterns and text_pattern(text) in self.bad_patterns:
                 return None
             raise
 
-    def accepting(self, earlier: "Reading") -> "Reading":
+    def accepting(self, earlier: "ColumnParser") -> "ColumnParser":
         """This reading, which also takes the spellings that an `earlier` one took and this one would refuse."""
         if earlier.type != self.type:
             return self
         changes = {name: getattr(self, name) or getattr(earlier, name) for name in ("unit", "scaled", "serial")}
-        changes["strays"] = tuple(dict.fromkeys([*self.strays, *earlier.strays]))
+        changes["bad_patterns"] = tuple(dict.fromkeys([*self.bad_patterns, *earlier.bad_patterns]))
         changes["day_first"] = earlier.day_first if self.day_first is None else self.day_first
         return self.model_copy(update=changes)
 

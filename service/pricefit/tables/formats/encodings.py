@@ -7,7 +7,7 @@ import chardet
 
 from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
-from pricefit.tables.grid import Upload, unreadable
+from pricefit.tables.formats.grid import SourceFile, unreadable
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -15,20 +15,20 @@ _ENCODINGS = (
 )
 
 
-def as_utf8(upload: Upload) -> tuple[Path, list[Note]]:
+def as_utf8(source: SourceFile) -> tuple[Path, list[Note]]:
     """The upload as UTF-8 with line feeds: itself, if it already is."""
-    with upload.path.open("rb") as file:
+    with source.path.open("rb") as file:
         sample = file.read(16 * 2**20)
-    given = upload.options.encoding
+    given = source.options.encoding
     encoding = given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
     if not encoding:
         raise unreadable("The file is not a table. Send delimited text, a workbook, Parquet or JSON.")
     if encoding in ("ascii", "utf-8") and sample.count(b"\r", 0, 2**20) <= sample.count(b"\n", 0, 2**20 + 1):
-        return upload.path, []
-    path = upload.scratch / "utf-8"
+        return source.path, []
+    path = source.scratch / "utf-8"
     try:
-        with upload.path.open(encoding=encoding) as source, path.open("w", encoding="utf-8") as target:
-            shutil.copyfileobj(source, target)
+        with source.path.open(encoding=encoding) as text, path.open("w", encoding="utf-8") as target:
+            shutil.copyfileobj(text, target)
     except (LookupError, ValueError) as error:
         raise not_encoded_as(encoding, error) from error
     if given or encoding.lower().startswith(("utf", "ascii")):

@@ -6,17 +6,17 @@ import polars as pl
 
 from pricefit.errors import quoted
 from pricefit.schemas.common import Note
-from pricefit.tables.grid import HEAD_ROWS, Grid, PlainTypes, Upload, spell_series
+from pricefit.tables.formats.grid import HEAD_ROWS, Grid, PlainTypes, SourceFile, series_to_text
 
 _BATCH_CELLS = 4_000_000
 
 
-def open_parquet(upload: Upload) -> Grid:
-    table = pl.scan_parquet(upload.path, glob=False)
+def open_parquet(source: SourceFile) -> Grid:
+    table = pl.scan_parquet(source.path, glob=False)
     schema = table.collect_schema()
-    upload.check_width(len(schema))
+    source.check_width(len(schema))
     rows = table.select(pl.len()).collect().item()
-    upload.check_size(rows * len(schema))  # no text could hold a cell in less than a byte
+    source.check_size(rows * len(schema))  # no text could hold a cell in less than a byte
     skipped = [name for name, dtype in schema.items() if dtype.is_nested() or dtype == pl.Binary]
     names = [name for name in schema if name not in skipped]
     table = table.select(
@@ -27,9 +27,9 @@ def open_parquet(upload: Upload) -> Grid:
         size = _BATCH_CELLS // width
         for start in range(skip, rows, size):
             frame = table.slice(start, size).collect()
-            yield pl.DataFrame(cells if int(cells.name) in plain else spell_series(cells) for cells in frame)
+            yield pl.DataFrame(cells if int(cells.name) in plain else series_to_text(cells) for cells in frame)
 
-    head = [spell_series(cells).fill_null("").to_list() for cells in table.head(HEAD_ROWS).collect()]
+    head = [series_to_text(cells).fill_null("").to_list() for cells in table.head(HEAD_ROWS).collect()]
     notes = [
         Note(code="column_skipped", message=f"Column {quoted(name)} was left out: its cells are not single values.")
         for name in skipped

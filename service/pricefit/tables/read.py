@@ -14,18 +14,18 @@ from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.settings import Settings
 from pricefit.store.digests import write_digests
-from pricefit.tables.body import Body, ends_in_sums
-from pricefit.tables.cells import Reading, name_key
-from pricefit.tables.draft import Draft, plain_type
-from pricefit.tables.evidence import Brief, Evidence, find_convention
-from pricefit.tables.finishing import Finisher
-from pricefit.tables.formats import open_grid
-from pricefit.tables.grid import Grid, PlainTypes, Upload
-from pricefit.tables.guessing import Guess, guess_column
-from pricefit.tables.layout import Layout, find_layout, no_rows
-from pricefit.tables.numerals import Mark
-from pricefit.tables.spill import Spill
-from pricefit.tables.storage import CELLS, DIGEST, MANIFEST, CellFile, Manifest
+from pricefit.tables.convert.draft import Draft, plain_type
+from pricefit.tables.convert.finish import Finisher
+from pricefit.tables.convert.spill import Spill
+from pricefit.tables.formats.detect import open_grid
+from pricefit.tables.formats.grid import Grid, PlainTypes, SourceFile
+from pricefit.tables.infer.samples import ColumnHints, ColumnSample, infer_locale
+from pricefit.tables.infer.types import InferredType, infer_type
+from pricefit.tables.layout.body import Body, ends_in_sums
+from pricefit.tables.layout.header import TableLayout, find_layout, no_rows
+from pricefit.tables.parse.cells import ColumnParser, name_key
+from pricefit.tables.parse.numerals import Mark
+from pricefit.tables.stored.files import CELLS, DIGEST, MANIFEST, CellFile, TableManifest
 from pricefit.tables.table import Table
 from pricefit.tables.threads import in_order
 
@@ -33,7 +33,7 @@ _SAMPLE_CELLS = 30_000  # shared among the columns that need a sample
 
 
 def read_table(
-    source: Path, folder: Path, options: ReadOptions, settings: Settings, like: Mapping[str, Reading] | None = None
+    source: Path, folder: Path, options: ReadOptions, settings: Settings, like: Mapping[str, ColumnParser] | None = None
 ) -> Table:
     """Stores the table in `source` in the empty `folder`, with working files beside `source`. Blocks.
 
@@ -41,7 +41,7 @@ def read_table(
     Raises InvalidError or TooLargeError.
     """
     with TemporaryDirectory(dir=source.parent) as scratch:
-        TableFile.open(Upload(source, Path(scratch), options, settings)).store(folder, like or {})
+        TableFile.open(SourceFile(source, Path(scratch), options, settings)).store(folder, like or {})
     write_digests(folder, DIGEST)
     return Table(folder)
 
@@ -50,68 +50,68 @@ def read_table(
 class TableFile:
     """An upload whose format and layout are known."""
 
-    upload: Upload
+    upload: SourceFile
     grid: Grid
-    layout: Layout
+    layout: TableLayout
 
     @classmethod
-    def open(cls, upload: Upload) -> "TableFile":
+    def open(cls, upload: SourceFile) -> "TableFile":
         grid = open_grid(upload)
         return cls(upload, grid, find_layout(grid, upload))
 
-    def store(self, folder: Path, like: Mapping[str, Reading]) -> Body:
+    def store(self, folder: Path, like: Mapping[str, ColumnParser]) -> Body:
         """Returns the body, which knows the rows that were stored. With `like`, the rows are items to be priced."""
         body = self._store(folder, like, sys.maxsize)
         if not self.grid.names and ends_in_sums(table := Table(folder), needs_label=bool(like)):
             return self._store(folder, like, table.rows - 1)
         return body
 
-    def _store(self, folder: Path, like: Mapping[str, Reading], limit: int) -> Body:
-        briefs = self._briefs(like)
-        plain, body = self._plain_types(briefs), Body(self.grid, self.layout, keep_doubtful=bool(like))
+    def _store(self, folder: Path, like: Mapping[str, ColumnParser], limit: int) -> Body:
+        hints = self._hints(like)
+        plain, body = self._plain_types(hints), Body(self.grid, self.layout, keep_doubtful=bool(like))
         with (folder / CELLS).open("w+b") as cells, (self.upload.scratch / "spill").open("w+b") as spill:
-            draft = Draft(CellFile(cells, len(briefs)), Spill(spill), plain)
+            draft = Draft(CellFile(cells, len(hints)), Spill(spill), plain)
             for frame in body.frames(plain, limit):
                 draft.append(frame)
             if not draft.rows:
                 raise no_rows()
-            finisher, guesses = Finisher(draft, folder), self._guesses(draft, briefs, plain)
+            finisher, types = Finisher(draft, folder), self._infer_types(draft, hints, plain)
             names = self.layout.names
-            finished = [*in_order(lambda slot: finisher.column(slot, names[slot], guesses[slot]), range(len(names)))]
+            finished = [*in_order(lambda slot: finisher.column(slot, names[slot], types[slot]), range(len(names)))]
         columns = [column for column, _ in finished]
         notes = [*self.grid.notes, *self.layout.notes, *body.notes, *(note for _, own in finished for note in own)]
         # A delimiter at the end of each line makes a column with no name and no cells.
         kept = [each for each in columns if self.layout.header[each.slot] or draft.has_cells(each.slot)]
         groups = [stop - start for start, stop in pairwise(draft.cells.starts)]
-        manifest = Manifest(slots=len(columns), groups=groups, columns=kept, notes=notes)
+        manifest = TableManifest(slots=len(columns), groups=groups, columns=kept, notes=notes)
         (folder / MANIFEST).write_text(manifest.model_dump_json(), encoding="utf-8")
         return body
 
-    def _briefs(self, like: Mapping[str, Reading]) -> list[Brief]:
+    def _hints(self, like: Mapping[str, ColumnParser]) -> list[ColumnHints]:
         names, header = self.layout.names, self.layout.header
         types = _asked_types(self.upload.options.types, names)
         return [
-            Brief(name, slot == 0 and any(header) and not header[0], types.get(key), like.get(key))
+            ColumnHints(name, slot == 0 and any(header) and not header[0], types.get(key), like.get(key))
             for slot, (name, key) in enumerate(zip(names, map(name_key, names), strict=True))
         ]
 
-    def _plain_types(self, briefs: list[Brief]) -> PlainTypes:
+    def _plain_types(self, hints: list[ColumnHints]) -> PlainTypes:
         columns = enumerate(zip(*self.layout.head, strict=True))
-        types = {slot: plain_type(cells) for slot, cells in columns if briefs[slot].may_be_plain}
+        types = {slot: plain_type(cells) for slot, cells in columns if hints[slot].may_be_plain}
         allowed = (pl.Int64,) if self.upload.options.decimal == "," else (pl.Int64, pl.Float64)
         return {slot: dtype for slot, dtype in types.items() if dtype is not None and dtype in allowed}
 
-    def _guesses(self, draft: Draft, briefs: list[Brief], plain: PlainTypes) -> list[Guess]:
-        slots = [slot for slot in range(len(briefs)) if not draft.is_plain(slot)]
+    def _infer_types(self, draft: Draft, hints: list[ColumnHints], plain: PlainTypes) -> list[InferredType]:
+        slots = [slot for slot in range(len(hints)) if not draft.is_plain(slot)]
         size = min(5000, max(200, _SAMPLE_CELLS // max(1, len(slots))))
-        evidence = {slot: Evidence(briefs[slot], draft.sample(slot, size), self.grid.typed) for slot in slots}
+        samples = {slot: ColumnSample(hints[slot], draft.sample(slot, size), self.grid.typed) for slot in slots}
         floats = sum(dtype == pl.Float64 and not self.grid.typed for dtype in plain.values())
-        convention = find_convention([*evidence.values()], floats, self.grid.usual_decimal, self.upload.options)
-        guesses = {slot: guess_column(each, convention) for slot, each in evidence.items()}
-        amounts = {mark: Guess("number", Reading(type="number", decimal=mark)) for mark in get_args(Mark)}
+        locale = infer_locale([*samples.values()], floats, self.grid.usual_decimal, self.upload.options)
+        types = {slot: infer_type(each, locale) for slot, each in samples.items()}
+        amounts = {mark: InferredType("number", ColumnParser(type="number", decimal=mark)) for mark in get_args(Mark)}
         return [
-            guesses.get(slot) or amounts["." if plain[slot] == pl.Float64 else convention.decimal]
-            for slot in range(len(briefs))
+            types.get(slot) or amounts["." if plain[slot] == pl.Float64 else locale.decimal]
+            for slot in range(len(hints))
         ]
 
 

@@ -13,8 +13,8 @@ from pricefit.errors import InvalidError, TooLargeError
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.settings import Settings
-from pricefit.tables.cells import number_text
-from pricefit.tables.numerals import Mark
+from pricefit.tables.parse.cells import number_text
+from pricefit.tables.parse.numerals import Mark
 
 Row = list[str]
 PlainTypes = Mapping[int, pl.DataType]
@@ -41,14 +41,14 @@ class Grid:
     names: Row | None = None
     """For formats that name their columns apart from the rows."""
     typed: bool = False
-    """Whether the cells' text comes from `spell`."""
+    """Whether the cells' text comes from `to_text`."""
     usual_decimal: Mark = "."
     """The decimal mark that such a file has if its cells do not say."""
     notes: list[Note] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Upload:
+class SourceFile:
     path: Path
     scratch: Path
     """An empty folder for working files."""
@@ -80,7 +80,7 @@ _NEEDS_PADDING = re.compile(_LIKE_THOUSANDS).fullmatch
 PADDED = f"^({_LIKE_THOUSANDS})0$"
 
 
-def spell(value: object) -> str:
+def to_text(value: object) -> str:
     """A typed cell as text that means the same in every locale: 1.234 is padded to "1.2340"."""
     if isinstance(value, float):
         text = number_text(value)
@@ -90,8 +90,8 @@ def spell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def spell_series(cells: pl.Series) -> pl.Series:
-    """`spell` for a whole column."""
+def series_to_text(cells: pl.Series) -> pl.Series:
+    """`to_text` for a whole column."""
     text = cells.cast(pl.String)
     if cells.dtype.is_float():
         return text.str.strip_suffix(".0").str.replace(f"^({_LIKE_THOUSANDS})$", "${1}0")

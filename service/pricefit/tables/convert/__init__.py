@@ -1,0 +1,1 @@
+"""Whole columns of text → stored numbers, days or level codes."""

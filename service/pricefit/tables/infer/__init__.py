@@ -1,0 +1,1 @@
+"""Type inference: a sample of a column's cells → its `ColumnParser`."""

@@ -1,0 +1,1 @@
+"""Which rows of a grid are the header and the data."""

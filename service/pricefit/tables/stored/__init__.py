@@ -1,0 +1,1 @@
+"""A table's files, and how several tables are joined."""
