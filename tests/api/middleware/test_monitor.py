@@ -53,4 +53,4 @@ def test_an_exception_is_logged_by_its_type_and_place_alone():
     except ValueError as fault:
         line = JsonLines().format(logging.makeLogRecord({"exc_info": (ValueError, fault, None)}))
     assert json.loads(line)["exception"]["type"] == "ValueError"
-    assert ("test_monitoring.py" in line, "Elm" in line) == (True, False)
+    assert ("test_monitor.py" in line, "Elm" in line) == (True, False)
