@@ -4,7 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do $$nam
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install demo test test-browser test-kserve test-cluster test-crash test-fuzz test-soak lint bench lock
+.PHONY: install demo test test-lifecycle test-browser test-kserve test-cluster test-crash test-fuzz test-soak lint bench lock
 
 install: .venv/installed
 
@@ -18,7 +18,10 @@ demo: install
 	$(BIN)/pricefit demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not lifecycle"
+
+test-lifecycle: install
+	$(BIN)/pytest -m lifecycle
 
 test-browser: install
 	$(BIN)/pytest tests/browser

@@ -1,5 +1,5 @@
 import pytest
-from tests.harness import Service
+from tests.harness import API_KEY, PREDICT_KEY, SHOP, Service
 from tests.postgresql import PostgreSQL
 from tests.sales import homes
 
@@ -23,6 +23,19 @@ def new_database(request):
 @pytest.fixture(scope="session")
 def service(tmp_path_factory, new_database):
     with Service(tmp_path_factory.mktemp("store"), database_url=new_database()) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory):
+    """A service with keys, small limits, a `log` file, and two versions of the model "default"."""
+    folder = tmp_path_factory.mktemp("guarded")
+    limits = {"max_upload_bytes": 50_000, "max_predict_bytes": 100_000, "max_public_bytes": 60_000, "max_columns": 5}
+    keys = {"api_key": API_KEY, "predict_key": PREDICT_KEY, "cors_origins": f"https://other.example, {SHOP}/"}
+    with (folder / "log").open("w") as output, Service(folder / "store", output=output, **keys, **limits) as running:
+        running.log = folder / "log"
+        for _ in range(2):
+            running.train(homes(), kind="linear", model="default")
         yield running
 
 

@@ -19,6 +19,8 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 PRICEFIT = Path(sys.executable).with_name("pricefit")
+API_KEY, PREDICT_KEY, SHOP = "secret-one", "secret-two", "https://shop.example"
+"""The keys and the allowed origin of the `guarded` service."""
 
 
 def free_port():
@@ -37,7 +39,7 @@ def until(condition, seconds=60):
 
 def answers(url):
     with contextlib.suppress(httpx.TransportError):
-        return httpx.get(url, trust_env=False).is_success
+        return httpx.get(url, trust_env=False, verify=False).is_success  # plain HTTP; loading certificates is slow
 
 
 def ok(reply, status=200):
@@ -78,6 +80,12 @@ def environment(settings):
 def pricefit(*arguments, **settings):
     command = [PRICEFIT, *map(str, arguments)]
     return subprocess.run(command, env=environment(settings), capture_output=True, text=True, timeout=60)
+
+
+def routes_of(service):
+    """Each route's method and path, from the OpenAPI schema."""
+    paths = service.get("/openapi.json")["paths"]
+    return [(method.upper(), path) for path in paths for method in paths[path]]
 
 
 def _niceness(process):

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from tests.harness import routes_of
 
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
@@ -30,10 +31,10 @@ def test_every_option_is_documented(options, name):
     assert [option for option in options.model_fields if f"`{option}`" not in page(name)] == []
 
 
-def test_every_route_is_documented(service):
+def test_every_route_is_documented_with_its_method_and_whole_path(service):
     text = "".join(path.read_text(encoding="utf-8") for path in PAGES)
-    routes = [path for path in service.get("/openapi.json")["paths"] if not path.startswith("/v1/")]
-    assert [path for path in routes if path not in text] == []
+    documented = set(re.findall(r"`(GET|POST|PUT|PATCH|DELETE) (/[^`? ]*)", text))
+    assert [route for route in routes_of(service) if route not in documented] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

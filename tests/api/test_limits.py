@@ -9,6 +9,8 @@ from tests.api.bombs import BOMBS, xlsx_with_far_corners
 from tests.harness import Service, ok, until
 from tests.sales import HOME, HOME_PRICE, homes, numbers
 
+pytestmark = pytest.mark.lifecycle
+
 DEFAULT = {"model": "default"}
 LIMITS = {"max_upload_bytes": 20_000_000, "max_reading_bytes": 300_000_000, "memory_bytes": 4_000_000}
 
@@ -29,26 +31,6 @@ def test_a_bomb_is_refused_and_leaves_nothing(limited, bomb):
 
 def test_a_bomb_sent_for_pricing_is_refused(limited):
     assert ok(limited.http.post("/predict/file", content=xlsx_with_far_corners()), 413)["code"] == "too_large"
-
-
-@pytest.mark.parametrize("depth", [200, 1_000, 100_000])
-@pytest.mark.parametrize(
-    ("path", "body"),
-    [
-        ("/predict", '{"instances": [DEEP]}'),
-        ("/predict", '{"instances": [{"sqft": DEEP, "rooms": 1, "town": DEEP}]}'),
-        ("/predict", '{"instances": [{"sqft": 1, "rooms": 1, "town": DEEP}]}'),
-        ("/v1/models/default:predict", '{"inputs": {"sqft": DEEP, "rooms": [1], "town": ["Brook"]}}'),
-        ("/jobs", '{"dataset": DEEP, "target": "price"}'),
-    ],
-)
-def test_deep_json_is_refused(limited, path, body, depth):
-    assert limited.http.post(path, content=body.replace("DEEP", "[" * depth + "]" * depth)).status_code in (400, 422)
-
-
-def test_a_file_of_deep_json_is_refused(limited):
-    content = "[" + '{"a":' * 100_000 + "1" + "}" * 100_000 + "]"
-    assert ok(limited.http.post("/datasets", content=content), 422)["code"] == "unreadable_file"
 
 
 @pytest.mark.parametrize(

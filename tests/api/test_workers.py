@@ -4,6 +4,8 @@ from pytest import approx
 from tests.harness import Service, ok, pricefit, until
 from tests.sales import HOME, HOME_PRICE, homes
 
+pytestmark = pytest.mark.lifecycle
+
 
 def client_of(service, worker):
     """A client whose one connection that worker holds."""

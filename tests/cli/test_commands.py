@@ -11,19 +11,24 @@ import uuid
 
 import pytest
 from pytest import approx
-from tests.harness import PRICEFIT, Service, free_port, to_csv, until
+from tests.harness import API_KEY, PRICEFIT, free_port, to_csv, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
+from typer.testing import CliRunner
+
+from pricefit.cli.main import app
 
 FIELDS = [f"{name}={value}" for name, value in HOME.items()]
 
 
 @pytest.fixture
 def run(service):
+    """Runs a command in this process, which saves the start of a new one."""
+
     def run(*arguments, code=0, **settings):
-        environment = service.environment | {"PRICEFIT_URL": service.url, "COLUMNS": "200"} | settings
-        command = [PRICEFIT, *map(str, arguments)]
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
-        assert result.returncode == code, result.stderr
+        inherited = {name: None for name in os.environ if name.startswith("PRICEFIT_")}
+        environment = inherited | {"PRICEFIT_URL": service.url, "COLUMNS": "200"} | settings
+        result = CliRunner().invoke(app, [*map(str, arguments)], env=environment, catch_exceptions=False)
+        assert result.exit_code == code, result.stderr
         assert "Traceback" not in result.stderr
         return result
 
@@ -146,10 +151,9 @@ def test_with_no_service_it_says_how_to_start_one(run):
     assert "pricefit serve" in run("models", "--url", f"http://127.0.0.1:{free_port()}", code=3).stderr
 
 
-def test_the_key_comes_from_the_environment(run, tmp_path):
-    with Service(tmp_path, api_key="secret") as guarded:
-        assert "PRICEFIT_API_KEY" in run("models", "--url", guarded.url, code=1).stderr
-        assert "None yet" in run("models", "--url", guarded.url, PRICEFIT_API_KEY="secret").stdout
+def test_the_key_comes_from_the_environment(run, guarded):
+    assert "PRICEFIT_API_KEY" in run("models", "--url", guarded.url, code=1).stderr
+    assert "default" in run("models", "--url", guarded.url, PRICEFIT_API_KEY=API_KEY).stdout
 
 
 def test_a_terminal_gets_progress_bars_and_obeys_no_users_text(service, tmp_path, name):

@@ -9,6 +9,7 @@ from tests.harness import Service, pricefit, until
 from pricefit.settings import Settings
 
 
+@pytest.mark.lifecycle
 def test_the_demo_prints_a_price_and_keeps_serving(tmp_path):
     log = tmp_path / "log"
     with log.open("w") as output, Service(tmp_path / "store", "demo", output) as service:
@@ -21,6 +22,7 @@ def test_the_demo_prints_a_price_and_keeps_serving(tmp_path):
         assert '"level"' not in log.read_text()
 
 
+@pytest.mark.lifecycle
 def test_beyond_loopback_the_service_makes_a_key_and_keeps_it(tmp_path):
     log, keys = tmp_path / "log", []
     for _ in range(2):
@@ -28,11 +30,13 @@ def test_beyond_loopback_the_service_makes_a_key_and_keeps_it(tmp_path):
             keys.append((service.store / "api_key").read_text().strip())
             assert service.http.get("/jobs").status_code == 401
             assert service.client(keys[0]).get("/jobs").status_code == 200
+            assert "None yet" in pricefit("models", "--url", service.url, api_key=keys[0]).stdout
     assert stat.S_IMODE((service.store / "api_key").stat().st_mode) == 0o600
     assert str(service.store / "api_key") in log.read_text()
     assert keys[0] not in log.read_text()
 
 
+@pytest.mark.lifecycle
 def test_a_port_in_use_is_one_plain_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = pricefit("serve", "--port", taken.getsockname()[1], "--store", tmp_path)
@@ -41,6 +45,7 @@ def test_a_port_in_use_is_one_plain_line(tmp_path):
 
 
 @pytest.mark.parametrize("option", ["--port", "--workers"])
+@pytest.mark.lifecycle
 def test_a_bad_setting_is_named(tmp_path, option):
     result = pricefit("serve", option, 0, "--store", tmp_path)
     assert (result.returncode, option[2:] in result.stderr) == (1, True)
@@ -68,6 +73,7 @@ def test_the_example_table_has_the_rows_asked_for():
         ("move", {}, "Set PRICEFIT_DATABASE_URL"),
     ],
 )
+@pytest.mark.lifecycle
 def test_a_cluster_that_is_unsafe_or_half_set_up_is_refused(tmp_path, command, settings, words):
     result = pricefit(command, "--store", tmp_path, **settings)
     assert (result.returncode, words in result.stderr, "secret" in result.stderr) == (1, True, False)

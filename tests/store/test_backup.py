@@ -1,8 +1,10 @@
+import pytest
 from pytest import approx
 from tests.harness import Service, ok, pricefit, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
 
 
+@pytest.mark.lifecycle
 def test_a_backup_of_a_busy_store_serves_as_it_was(tmp_path, new_database):
     with Service(tmp_path / "store", database_url=(url := new_database())) as service:
         dataset = service.upload(homes())

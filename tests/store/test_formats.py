@@ -9,6 +9,8 @@ from tests.store.make_archive import JOBS, KEPT, ROWS
 
 from pricefit import store
 
+pytestmark = pytest.mark.lifecycle
+
 FORMATS = sorted(file.name[:4] for file in (Path(store.__file__).parent / "migrations/versions").glob("*.py"))
 
 

@@ -21,6 +21,7 @@ def fill(file, leaving):
         ballast.truncate(ballast.tell() - leaving)
 
 
+@pytest.mark.lifecycle
 def test_a_full_disk_is_a_clear_error_and_damages_nothing(tmp_path):
     if subprocess.run(["env", *ON_A_SMALL_DISK, tmp_path, "true"], capture_output=True).returncode:
         pytest.skip("this system lets no process mount a disk of its own")

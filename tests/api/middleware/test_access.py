@@ -3,20 +3,8 @@ import re
 
 import pytest
 from pytest import approx
-from tests.harness import Service, ok
+from tests.harness import PREDICT_KEY, SHOP, ok, routes_of
 from tests.sales import HOME, HOME_PRICE, homes
-
-API_KEY, PREDICT_KEY, SHOP = "the-api-key", "the-predict-key", "https://shop.example"
-
-
-@pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    limits = {"max_upload_bytes": 50_000, "max_predict_bytes": 100_000, "max_public_bytes": 60_000, "max_columns": 5}
-    keys = {"api_key": API_KEY, "predict_key": PREDICT_KEY, "cors_origins": f"https://other.example, {SHOP}/"}
-    with Service(tmp_path_factory.mktemp("store"), **keys, **limits) as running:
-        for _ in range(2):
-            running.train(homes(), kind="linear", model="default")
-        yield running
 
 
 @pytest.mark.parametrize(
@@ -43,7 +31,7 @@ def test_with_no_key_this_machine_and_its_own_pages_are_served(service):
 
 
 def test_every_route_needs_the_right_key(guarded):
-    routes = [(method, path) for path, methods in guarded.get("/openapi.json")["paths"].items() for method in methods]
+    routes = routes_of(guarded)
     assert len(routes) > 20
     for key, refusal in [(None, 401), ("wrong", 401), (PREDICT_KEY, 403)]:
         with guarded.client(key) as http:

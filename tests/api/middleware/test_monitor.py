@@ -1,7 +1,7 @@
 import json
 import logging
 
-from tests.harness import Service, log_lines, ok, to_csv, until
+from tests.harness import API_KEY, PREDICT_KEY, log_lines, ok, to_csv, until
 from tests.sales import HOME, homes
 
 from pricefit.logs import JsonLines
@@ -32,18 +32,18 @@ def test_a_request_keeps_its_id_or_is_given_one(service):
     assert len({id_for("a b"), id_for("a b"), "a b"}) == 3
 
 
-def test_the_log_has_request_ids_and_neither_keys_nor_data(tmp_path):
-    log, keys = tmp_path / "log", {"api_key": "secret-one", "predict_key": "secret-two"}
-    with log.open("w") as output, Service(tmp_path / "store", output=output, **keys) as service:
-        job = service.train(homes() | {"secret column": ["secret a", "secret b"] * 150}, kind="linear", model="secret")
-        priced = service.ask(job, [HOME | {"secret column": "secret c"}])
-        refused = service.ask(job, [HOME | {"secret column": "secret c", "sqft": "secret"}])
-        service.client("secret-three").get("/models/secret?secret=1")
-        until(lambda: any(line.get("status") == 401 for line in log_lines(log)))
+def test_the_log_has_request_ids_and_neither_keys_nor_data(guarded):
+    log = guarded.log
+    job = guarded.train(homes() | {"secret column": ["secret a", "secret b"] * 150}, kind="linear", model="secret")
+    priced = guarded.ask(job, [HOME | {"secret column": "secret c"}])
+    refused = guarded.ask(job, [HOME | {"secret column": "secret c", "sqft": "secret"}])
+    stranger = guarded.client("secret-three").get("/models/secret?secret=1")
+    until(lambda: any(line.get("request_id") == stranger.headers["x-request-id"] for line in log_lines(log)))
     requests = {line.get("request_id"): (line.get("route"), line.get("status")) for line in log_lines(log)}
     assert requests[refused.headers["x-request-id"]] == ("/predict", 422)
     assert (priced.status_code, priced.headers["x-request-id"] in requests) == (200, False)
-    assert "secret" not in log.read_text()
+    assert requests[stranger.headers["x-request-id"]][1] == 401
+    assert [word for word in ("secret", API_KEY, PREDICT_KEY) if word in log.read_text()] == []
     assert len(log.read_text().splitlines()) == len(log_lines(log)) + 1  # the one that says where it serves
 
 

@@ -4,6 +4,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
+import pytest
 from tests.harness import Service, ok, to_csv, until
 from tests.sales import homes
 
@@ -36,6 +37,7 @@ def test_one_warm_reader_takes_every_file_and_the_api_process_no_parser(service,
     assert not has_polars(psutil.Process(service.process.pid))
 
 
+@pytest.mark.lifecycle
 def test_a_reader_that_dies_before_it_begins_costs_no_upload(service):
     with ThreadPoolExecutor() as pool:
         readers, reply = sent_to_a_suspended_reader(service, pool)
@@ -44,6 +46,7 @@ def test_a_reader_that_dies_before_it_begins_costs_no_upload(service):
         assert ok(reply.result(), 201)["rows"] == 300
 
 
+@pytest.mark.lifecycle
 def test_a_reader_that_dies_at_work_costs_that_file_alone(service):
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(service.http.post, "/datasets", content=b"sqft,price\n" + b"1,2\n\n" * 1_000_000)
@@ -54,6 +57,7 @@ def test_a_reader_that_dies_at_work_costs_that_file_alone(service):
     assert service.upload(TABLE)["rows"] == 300
 
 
+@pytest.mark.lifecycle
 def test_a_signal_to_the_whole_group_lets_a_reader_finish_and_leaves_none(tmp_path):
     with Service(tmp_path) as service, ThreadPoolExecutor() as pool:
         readers, reply = sent_to_a_suspended_reader(service, pool)
@@ -65,6 +69,7 @@ def test_a_signal_to_the_whole_group_lets_a_reader_finish_and_leaves_none(tmp_pa
         until(lambda: not service.survivors())
 
 
+@pytest.mark.lifecycle
 def test_a_stuck_reader_does_not_outlast_the_drain(tmp_path):
     with Service(tmp_path, drain_seconds=1) as service, ThreadPoolExecutor() as pool:
         sent_to_a_suspended_reader(service, pool)
@@ -73,6 +78,7 @@ def test_a_stuck_reader_does_not_outlast_the_drain(tmp_path):
         until(lambda: not service.survivors())
 
 
+@pytest.mark.lifecycle
 def test_a_reader_that_has_grown_is_replaced_between_files(tmp_path):
     with Service(tmp_path, max_reading_bytes=1) as service:  # which does not cap delimited text
         [first] = until(service.readers)

@@ -110,6 +110,7 @@ def test_only_the_trainer_has_tensorflow_and_all_listen_on_loopback(service, mod
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
+@pytest.mark.lifecycle
 def test_a_restart_keeps_versions_finishes_the_queue_and_refuses_what_is_damaged(tmp_path):
     with Service(tmp_path, max_queued_jobs=1) as service:
         broken = service.train(homes(), kind="linear")

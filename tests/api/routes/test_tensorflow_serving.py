@@ -3,7 +3,7 @@ import json
 import pytest
 from google.protobuf.json_format import ParseDict
 from pytest import approx
-from tests.harness import Service, ok
+from tests.harness import PREDICT_KEY, SHOP, ok
 from tests.sales import HOME, HOME_PRICE, homes
 
 COLUMNS = {name: [value] for name, value in HOME.items()}
@@ -119,19 +119,15 @@ def test_metadata_is_one_of_tensorflows_own_signatures(service, model, tensorflo
     assert reply["model_spec"] == {"name": model["model"], "version": "1", "signature_name": ""}
 
 
-def test_the_predict_key_has_the_same_limits_here(tmp_path):
-    shop = "https://shop.example"
-    with Service(tmp_path, api_key="secret", predict_key="public", cors_origins=shop) as guarded:
-        for _ in range(2):
-            guarded.train(homes(), kind="linear", model="m")
-        with guarded.client("public") as http:
+def test_the_predict_key_has_the_same_limits_here(guarded):
+    with guarded.client(PREDICT_KEY) as http:
 
-            def post(path, rows):
-                inputs = {name: cells * rows for name, cells in COLUMNS.items()}
-                return http.post(f"/v1/models/m{path}:predict", json={"inputs": inputs}, headers={"Origin": shop})
+        def post(path, rows):
+            inputs = {name: cells * rows for name, cells in COLUMNS.items()}
+            return http.post(f"/v1/models/default{path}:predict", json={"inputs": inputs}, headers={"Origin": SHOP})
 
-            assert ok(post("", 1000))["outputs"][-1] == approx(HOME_PRICE)
-            assert post("", 1).headers["access-control-allow-origin"] == shop
-            assert (post("", 1001).status_code, post("/versions/1", 1).status_code) == (403, 403)
-            assert http.get("/v1/models/m/versions/1/metadata").status_code == 403
-            assert [each["version"] for each in ok(http.get("/v1/models/m"))["model_version_status"]] == ["2"]
+        assert ok(post("", 1000))["outputs"][-1] == approx(HOME_PRICE)
+        assert post("", 1).headers["access-control-allow-origin"] == SHOP
+        assert (post("", 1001).status_code, post("/versions/1", 1).status_code) == (403, 403)
+        assert http.get("/v1/models/default/versions/1/metadata").status_code == 403
+        assert [each["version"] for each in ok(http.get("/v1/models/default"))["model_version_status"]] == ["2"]
