@@ -140,6 +140,25 @@ def test_promote_rolls_back(run, service, dataset, name):
     assert "9" in run("promote", name, 9, code=1).stderr
 
 
+def test_a_dataset_is_listed_and_deleted(run, service):
+    dataset = service.upload(homes())
+    assert json.loads(run("datasets", "--limit", 1, "--json").stdout) == [dataset]
+    assert dataset["id"] in run("datasets").stdout
+    assert run("delete", "dataset", dataset["id"]).stdout == f"Deleted dataset {dataset['id']}.\n"
+    assert "no dataset" in run("delete", "dataset", dataset["id"], code=1).stderr
+
+
+def test_a_job_a_version_and_a_model_are_deleted(run, service, dataset, name):
+    first, _ = (service.train(dataset, kind="linear", model=name, promote=True) for _ in range(2))
+    assert json.loads(run("delete", "job", first["id"], "--json").stdout) == {"deleted": f"job {first['id']}"}
+    assert service.http.get(f"/jobs/{first['id']}").status_code == 404
+    assert "is live" in run("delete", "version", name, 2, code=1).stderr
+    run("delete", "version", name, 1)
+    assert [each["version"] for each in service.get(f"/models/{name}")["versions"]] == [2]
+    run("delete", "model", name)
+    assert service.http.get(f"/models/{name}").status_code == 404
+
+
 @pytest.mark.parametrize(
     "line", ["predict", "predict sqft", "predict a=1 a=2", "predict a=1 -o out.csv", "train absent.csv -t price"]
 )

@@ -8,12 +8,6 @@ from pricefit.client import Client, JobError, UnreachableError
 from pricefit.errors import InvalidError, NotFoundError
 
 
-@pytest.fixture
-def client(service):
-    with Client(service.url) as connected:
-        yield connected
-
-
 def test_a_notebook_goes_from_a_file_to_a_price(client, tmp_path):
     (path := tmp_path / "homes.csv").write_text(to_csv(homes()))
     dataset = client.upload(path)

@@ -1,4 +1,4 @@
-"""`pricefit models`, `promote`, `jobs` and `cancel`"""
+"""`pricefit datasets`, `models`, `promote`, `jobs` and `cancel`"""
 
 from typing import Annotated
 
@@ -8,6 +8,15 @@ from pricefit.cli.connection import AsJson, Url, connected, print_json
 from pricefit.cli.training import require_success
 
 Limit = Annotated[int, typer.Option(help="The most to list, newest first.")]
+
+
+def datasets(limit: Limit = 100, url: Url = None, as_json: AsJson = False) -> None:
+    """List the uploaded tables."""
+    from pricefit.cli import display
+
+    with connected(url, as_json) as client:
+        listed = client.datasets(limit)
+        print_json(listed) if as_json else display.datasets(listed)
 
 
 def models(

@@ -59,6 +59,11 @@ def prediction(result: Prediction, interval: float) -> None:
     notes(result.warnings, "Warning", "yellow")
 
 
+def datasets(listed: Sequence[Dataset]) -> None:
+    rows = [(each.id, _moment(each.created_at), each.name, f"{each.rows:,}", len(each.columns)) for each in listed]
+    _table(["Dataset", "Uploaded", "Name", ">Rows", ">Columns"], rows)
+
+
 def models(listed: Sequence[Model]) -> None:
     def row(model: Model) -> Sequence[object]:
         live = next((each for each in model.versions if each.version == model.live), None)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pricefit.cli import catalogue, pricing, training
+from pricefit.cli import catalogue, deleting, pricing, training
 from pricefit.cli.connection import plain_errors, read_settings
 
 app = typer.Typer(
@@ -80,5 +80,14 @@ def example(rows: Annotated[int, typer.Option(min=1)] = 2_000, seed: int = 0) ->
     sys.stdout.write(example_csv(rows, seed))
 
 
-for command in (training.train, pricing.predict, catalogue.models, catalogue.promote, catalogue.jobs, catalogue.cancel):
+for command in (
+    training.train,
+    pricing.predict,
+    catalogue.datasets,
+    catalogue.models,
+    catalogue.promote,
+    catalogue.jobs,
+    catalogue.cancel,
+):
     app.command(rich_help_panel="With a running service")(command)
+app.add_typer(deleting.app, name="delete", rich_help_panel="With a running service")

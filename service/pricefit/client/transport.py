@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from pricefit import errors
 from pricefit.errors import PricefitError
 from pricefit.schemas.common import Error
 
-Shape = TypeVar("Shape", bound=BaseModel)
+ReplyType = TypeVar("ReplyType", bound=BaseModel)
 
 REFUSALS = {
     kind.status: kind
@@ -45,17 +46,33 @@ def route(*segments: object) -> str:
     return "".join("/" + quote(str(segment), safe="").replace(".", "%2E") for segment in segments)
 
 
+def to_json(value: object) -> bytes:
+    """NumPy's numbers are numbers, and what JSON lacks, such as a date, is its text."""
+    return orjson.dumps(value, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
 class Transport:
     def __init__(self, url: str, key: str | None) -> None:
         self.url = url.rstrip("/")
         headers = {b"Authorization": f"Bearer {key.strip()}".encode()} if key else {}
         self.http = httpx.Client(headers=headers, timeout=httpx.Timeout(None, connect=5), trust_env=False)
 
-    def call(self, shape: type[Shape], method: str, path: str, body: object = None, **request: Any) -> Shape:
-        """In `body`, NumPy's numbers are numbers, and what JSON lacks, such as a date, is its text."""
-        content = None if body is None else orjson.dumps(body, default=str, option=orjson.OPT_SERIALIZE_NUMPY)
-        with self.stream(method, path, content=content, **request) as reply:
-            return shape.model_validate_json(reply.read())
+    def call(
+        self, reply_type: type[ReplyType], method: str, path: str, body: object = None, **request: Any
+    ) -> ReplyType:
+        with self.stream(method, path, content=None if body is None else to_json(body), **request) as reply:
+            return reply_type.model_validate_json(reply.read())
+
+    def read(self, method: str, path: str) -> bytes:
+        """For a reply that is not JSON, or is empty."""
+        with self.stream(method, path) as reply:
+            return reply.read()
+
+    def download(self, method: str, path: str, out: str | Path, **request: Any) -> httpx.Headers:
+        """A refusal leaves the file `out` as it was."""
+        with self.stream(method, path, **request) as reply, Path(out).open("wb") as file:
+            file.writelines(reply.iter_bytes())
+        return reply.headers
 
     @contextmanager
     def stream(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
