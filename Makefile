@@ -4,6 +4,9 @@ PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do $$nam
 BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
+# NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
+export OPENBLAS_THREAD_TIMEOUT := 14
+
 .PHONY: install demo test test-lifecycle test-browser test-kserve test-cluster test-crash test-fuzz test-soak lint bench lock
 
 install: .venv/installed

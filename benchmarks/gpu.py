@@ -8,23 +8,17 @@
 import sys
 import tempfile
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import tensorflow as tf
+from tests.training.harness import InProcess
 
 from pricefit.cli.example import example_csv
-from pricefit.jobs.plan import plan
-from pricefit.schemas.datasets import ReadOptions
-from pricefit.schemas.jobs import JobOptions
-from pricefit.settings import Settings
-from pricefit.tables.read import read_table
 from pricefit.training import runtime
-from pricefit.training.loop import Loop, compiled
-from pricefit.training.optimizers import OPTIMIZERS
-from pricefit.training.posing import pose
-from pricefit.training.run import Run
-from pricefit.training.starts import default_rate, first_weights
+from pricefit.training.descent.initializers import default_rate
+from pricefit.training.descent.optimizers import OPTIMIZERS
+from pricefit.training.descent.replicas import Steps, run_on_one_device
+from pricefit.training.loop import compiled
 
 EPOCHS = 10
 JOBS = {
@@ -38,13 +32,12 @@ JOBS = {
 }
 
 
-def export(table, job, folder):
-    options = JobOptions(**{"dataset": "", "target": "price", "validation": 0} | job)
-    task = pose(table, plan(options, table, Settings()), Mock())
-    run = Run(task.served, [task.served.parts])
-    run.start(first_weights(task.served, task.names, 0), options.learning_rate or default_rate(run))
-    steps = -(-table.rows // (run.loop.batch_size or table.rows))
-    function, arguments = compiled(run.loop, Loop.run), run.arguments(EPOCHS, steps, evaluate=True)
+def export(local, table, job, folder):
+    job = {"validation": 0} | job
+    model = local.model(table, **{"learning_rate": default_rate(local.model(table, **job))} | job)
+    counts = 0, min(EPOCHS, model.most_rounds), -(-table.rows // (model.loop.batch_size or table.rows))
+    steps = Steps(*(tf.constant(count, tf.int64) for count in counts), tf.constant(True))
+    function, arguments = compiled(model.loop, run_on_one_device), (model.replica, model.evaluated, steps)
     folder.mkdir(parents=True)
     program = function.experimental_get_compiler_ir(*arguments)(stage="stablehlo")
     # TensorFlow leaves in one op from outside StableHLO, a copy of each result. Converting to the same type is one too.
@@ -56,7 +49,7 @@ def export(table, job, folder):
 if __name__ == "__main__":
     runtime.configure(cpu_devices=1)
     with tempfile.TemporaryDirectory() as scratch:
-        (source := Path(scratch) / "sales.csv").write_text(example_csv(500))
-        table = read_table(source, Path(scratch), ReadOptions(), Settings())
+        local = InProcess(lambda _: Path(tempfile.mkdtemp(dir=scratch)))
+        table = local.upload(example_csv(500))
         for name, job in JOBS.items():
-            export(table, job, Path(sys.argv[1]) / name)
+            export(local, table, job, Path(sys.argv[1]) / name)

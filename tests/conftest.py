@@ -59,3 +59,11 @@ def tensorflow():
 
     runtime.configure(cpu_devices=2)
     return tf
+
+
+@pytest.fixture(scope="session")
+def local(tmp_path_factory, tensorflow):
+    """Trains and prices in this process."""
+    from tests.training.harness import InProcess
+
+    return InProcess(tmp_path_factory.mktemp)

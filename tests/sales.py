@@ -49,3 +49,17 @@ def dated_homes(count=400, seed=0, first_day=0):
 
 def joined(*tables):
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+NOISE = 0.05
+
+
+def market(count, seed=0):
+    """Log prices bend with age, interact in size and pool, and peak by a lake. Returns the noiseless ones too."""
+    random = np.random.default_rng(seed)
+    size, age = random.lognormal(5, 0.4, count).round(), random.integers(0, 100, count)
+    pool, (north, east) = random.choice(["yes", "no"], count), random.uniform(0, 1, (2, count)).round(4)
+    lake = 0.6 * np.exp(-((north - 0.3) ** 2 + (east - 0.6) ** 2) / 0.02)
+    true = 3_000 * size**0.8 * np.exp(((age - 50) / 80) ** 2 + 0.3 * (pool == "yes") * np.log(size / 150) + lake)
+    columns = {"size": size, "age": age, "pool": pool, "north": north, "east": east}
+    return columns | {"price": (true * random.lognormal(0, NOISE, count)).round()}, true

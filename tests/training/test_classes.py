@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
 from tests.harness import codes, ok, path_of
 from tests.sales import named, numbers
-from tests.training.test_direct import reference, statistics_of
+from tests.training.test_solvers import reference, statistics_of
 
 
 def graded(labels, seed=0):
@@ -17,28 +17,28 @@ def graded(labels, seed=0):
 
 
 @pytest.mark.parametrize("how", [{}, {"optimizer": "sgd"}], ids=["direct", "descent"])
-def test_two_classes_agree_with_statsmodels(service, how):
+def test_two_classes_agree_with_statsmodels(local, how):
     table, x = graded([0, 1])
-    job = service.train(table, kind="logistic", **how)
+    job = local.train(table, kind="logistic", **how)
     fit = sm.Logit(table["price"], sm.add_constant(x)).fit(disp=False)
-    assert statistics_of(service, job)[:, :3] == approx(reference(fit)[:, :3], rel=1e-4)
+    assert statistics_of(local, job)[:, :3] == approx(reference(fit)[:, :3], rel=1e-4)
     assert (job["loss"], job["loss_name"]) == (approx(-fit.llf / 400), "cross_entropy")
 
 
-def test_softmax_agrees_with_scikit_learn(service):
+def test_softmax_agrees_with_scikit_learn(local):
     table, x = graded(["low", "middle", "top"])
     softmax = LogisticRegression(C=1 / (2 * 0.01 * 400), tol=1e-10).fit(x / x.std(axis=0), table["price"])
-    job = service.train(table, kind="logistic", l2=0.01)
-    [prediction] = service.predict(job, [dict(zip(table, x[0], strict=False))])
+    job = local.train(table, kind="logistic", l2=0.01)
+    [prediction] = local.predict(job, [dict(zip(table, x[0], strict=False))])
     expected = dict(zip(softmax.classes_, softmax.predict_proba(x[:1] / x.std(axis=0))[0], strict=True))
     assert (prediction["value"], prediction["probabilities"]) == (
         max(expected, key=expected.get),
         approx(expected, abs=1e-6),
     )
-    assert service.weights(job)["top:x1"] == approx(softmax.coef_[2, 1] / x[:, 1].std(), rel=1e-4)
+    assert local.weights(job)["top:x1"] == approx(softmax.coef_[2, 1] / x[:, 1].std(), rel=1e-4)
 
 
-def test_l1_agrees_with_scikit_learn(service):
+def test_l1_agrees_with_scikit_learn(local):
     table, x = graded(["no", "yes"])
     table["x2"] = x[:, 2] = np.random.default_rng(1).normal(size=400)
     lasso = LogisticRegression(
@@ -47,7 +47,7 @@ def test_l1_agrees_with_scikit_learn(service):
     lasso.fit(x / x.std(axis=0), table["price"])
     assert 0 in lasso.coef_
     expected = named(lasso.intercept_[0], lasso.coef_[0] / x.std(axis=0))
-    assert service.weights(service.train(table, kind="logistic", l1=0.08)) == approx(expected, rel=1e-4, abs=0)
+    assert local.weights(local.train(table, kind="logistic", l1=0.08)) == approx(expected, rel=1e-4, abs=0)
 
 
 def test_the_metrics_agree_with_scikit_learn(service):
@@ -67,11 +67,11 @@ def test_the_metrics_agree_with_scikit_learn(service):
 
 
 @pytest.mark.parametrize("how", [{}, {"learning_rate": 50, "epochs": 5_000}], ids=["direct", "descent"])
-def test_separable_classes_train_and_say_so(service, how):
-    job = service.train({"x": range(40), "price": ["low"] * 20 + ["high"] * 20}, kind="logistic", **how)
-    assert [service.price(job, {"x": x}) for x in (-1e6, 19, 20, 1e6)] == ["low", "low", "high", "high"]
+def test_separable_classes_train_and_say_so(local, how):
+    job = local.train({"x": range(40), "price": ["low"] * 20 + ["high"] * 20}, kind="logistic", **how)
+    assert [local.price(job, {"x": x}) for x in (-1e6, 19, 20, 1e6)] == ["low", "low", "high", "high"]
     assert codes(job) == ["separable"]
-    assert service.version(job)["coefficients"][1]["std_error"] is None
+    assert local.version(job)["coefficients"][1]["std_error"] is None
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from pricefit.tables.table import Table
 BYTES_A_ROW = 32
 """Its target, its fingerprint and its side of the split."""
 WEIGHT_COPIES = 6
-"""Weights have gradients, the optimizer's slots and snapshots."""
+"""Weights have gradients, the optimizer's state and saved copies."""
 
 
 def require_room(options: JobOptions, table: Table, settings: Settings) -> None:
@@ -31,9 +31,9 @@ def _needs(options: JobOptions, table: Table) -> dict[str, int]:
     target = table.column(options.target)
     rows, width = table.rows - target.missing, len(options.features or ())
     needs = {"Train on fewer rows.": rows * BYTES_A_ROW}
-    if options.batch_size or options.kind == "logistic":
+    if options.batch_size or options.traits.always_classifies:
         remedy = "Exclude some columns, or fit prices with no batch_size, which keeps no rows."
-        needs[remedy] = rows * width * (4 if options.kind == "mlp" else 8)
+        needs[remedy] = rows * width * (4 if options.traits.is_network else 8)
     if layers := options.hidden_layers:
         weights = sum(inputs * outputs for inputs, outputs in pairwise([width, *layers, target.distinct or 1]))
         activations = min(options.batch_size or rows, rows) * sum(layers)

@@ -5,7 +5,8 @@ import re
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.classes import classes_of
 from pricefit.schemas.datasets import Column
-from pricefit.schemas.jobs import INTERCEPT, JobOptions, Kind
+from pricefit.schemas.jobs import INTERCEPT, JobOptions
+from pricefit.schemas.kinds import KINDS
 from pricefit.settings import Settings
 from pricefit.tables.parse.cells import name_key
 from pricefit.tables.table import Table
@@ -31,24 +32,24 @@ def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
     return planned
 
 
-def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> Kind:
+def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> str:
     type = table.reading(target.name).type
     if rows < 2:
         raise _bad_column(target, "needs a value in at least two rows to be the target")
     if type == "date":
         raise _bad_column(target, "holds dates, but the target must be a number or a class")
-    if type == "category" and options.kind == "linear":
-        raise _bad_column(
-            target,
-            f'holds text, but kind "linear" needs numbers. Use kind "logistic" for classes, '
-            f"or upload with types={target.name}:number",
-        )
-    if type == "category" or options.kind == "logistic":
+    if type == "category" or options.traits.always_classifies:
+        if options.traits.for_classes is None:
+            raise _bad_column(
+                target,
+                f'holds text, but kind "{options.kind}" needs numbers. Use kind "logistic" for classes, '
+                f"or upload with types={target.name}:number",
+            )
         classes_of(table, target.name)
-        return "mlp" if options.kind == "mlp" else "logistic"
+        return options.traits.for_classes
     # These speak of the table's own columns and units, which `auto` does not keep.
     is_textbook = options.scaling == "none" or isinstance(options.initial_weights, dict) or not options.intercept
-    return "linear" if options.kind == "auto" and is_textbook else options.kind
+    return "linear" if options.traits.learns_features and is_textbook else options.kind
 
 
 def _features(options: JobOptions, table: Table, target: Column) -> list[str]:
@@ -81,18 +82,15 @@ def _split_by(options: JobOptions, table: Table) -> str | None:
     return column.name
 
 
-def _method(options: JobOptions, kind: Kind, rows: int) -> dict[str, object]:
+def _method(options: JobOptions, kind: str, rows: int) -> dict[str, object]:
     """The defaults that depend on other options. The trainer chooses the rate, which depends on the rows."""
     defaults: dict[str, object] = {"optimizer": "sgd" if _descent_options(options) else "direct"}
-    defaults["l2"] = None if kind == "auto" else 0.0
+    defaults["l2"] = None if KINDS[kind].learns_features else 0.0
     if options.restarts > 1:
         defaults["initial_weights"] = "random"
-    if options.kind == "auto" and kind == "logistic":
+    if options.traits.learns_features and KINDS[kind].always_classifies:
         defaults["l2"] = 0.5 / rows  # a standard normal prior on each weight
-    if kind == "mlp":
-        batch = options.batch_size or min(256, max(16, 2 ** (rows // 64).bit_length()))
-        defaults |= {"optimizer": "adam", "initial_weights": "random", "hidden_layers": [64, 64]}
-        defaults |= {"batch_size": batch, "patience": None if options.epochs else max(15, 2_000 * batch // rows)}
+    defaults |= KINDS[kind].defaults(rows, options.batch_size, options.epochs)
     return {name: value for name, value in defaults.items() if getattr(options, name) is None}
 
 
@@ -104,7 +102,7 @@ def _descent_options(options: JobOptions) -> list[str]:
 
 
 def _contradictions(asked: JobOptions, planned: JobOptions, settings: Settings) -> list[tuple[bool, str]]:
-    is_direct, is_network = planned.optimizer == "direct", planned.kind == "mlp"
+    is_direct, is_network = planned.optimizer == "direct", planned.traits.is_network
     is_random, epochs = planned.initial_weights == "random", asked.epochs or 0
     named = asked.initial_weights if isinstance(asked.initial_weights, dict) else {}
     return [

@@ -8,7 +8,7 @@ from pricefit.errors import DamagedError, InvalidError, NotFoundError, PricefitE
 from pricefit.jobs.submit import table_of
 from pricefit.model.comparison import FEWEST_ROWS, dispersion, errors, times_worse
 from pricefit.model.fields import Fields, Floats, Rows
-from pricefit.model.sales import Batch, Sales, translated
+from pricefit.model.sales import Examples, Sales, translated
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Findings
@@ -66,7 +66,7 @@ def _unconverged(new: Findings) -> str | None:
     return "it did not converge" if any(note.code == "not_converged" for note in new.warnings) else None
 
 
-def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table, sample: Batch) -> str | None:
+def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table, sample: Examples) -> str | None:
     """`sample` holds rows of the live version's table, and `table` is the candidate's."""
     (now, then), latest = (_both_prices(candidate, live, rows) for rows in (sample.rows, _undated(sample.rows, live)))
     move = max(_mean_move(now, then), _mean_move(*latest))
@@ -108,18 +108,18 @@ def _mean_move(new: Floats, old: Floats) -> float:
 
 
 def _held_out_errors(pricer: Pricer) -> Floats:
-    memory = pricer.memory()
-    return dispersion(memory.actual, pricer.predictor.results(memory.outputs))
+    rows = pricer.training_rows()
+    return dispersion(rows.actual, pricer.predictor.results(rows.outputs))
 
 
-def _rows_of(live: Pricer, stored: Stored, store: Store) -> Batch:
+def _rows_of(live: Pricer, stored: Stored, store: Store) -> Examples:
     """A version from store format 0002 keeps no rows. Its table serves, or else its example."""
-    if sample := live.memory().sample:
+    if sample := live.training_rows().sample:
         return sample
     with suppress(PricefitError):
         batch = next(Sales(table_of(store, stored.request), live.predictor.fields).batches())
-        return Batch(
+        return Examples(
             batch.rows.take(real := np.flatnonzero(batch.target >= live.predictor.fields.target.low)),
             batch.target[real],
         )
-    return Batch(live.example, np.zeros(1))
+    return Examples(live.example, np.zeros(1))

@@ -43,7 +43,7 @@ def submit(store: Store, asked: JobOptions, settings: Settings, key: str | None 
 
 def table_of(store: Store, options: JobOptions) -> Table:
     table = Table(*map(store.datasets.folder, options.datasets))
-    if options.kind != "logistic":
+    if not options.traits.always_classifies:
         table.read_as_amounts(options.target)
     return table
 

@@ -45,12 +45,12 @@ def _mixes(price: Pricing, base: Rows, donor: Rows, masks: Flags) -> Iterator[Fl
     width, size = base.numbers.shape[1], CELLS_A_CALL // (len(base) * masks.shape[1]) + 1
     for taken in np.split(masks[:, None, :], range(size, len(masks), size)):
         count = len(taken) * len(base)
-        strangers = {
+        unseen_labels = {
             (int(mask) * len(base) + row, j): label
-            for (row, j), label in donor.strangers.items()
+            for (row, j), label in donor.unseen_labels.items()
             for mask in np.flatnonzero(taken[:, 0, width + j])
         }
         numbers = np.where(taken[..., :width], donor.numbers, base.numbers).reshape(count, width)
         codes = np.where(taken[..., width:], donor.codes, base.codes).reshape(count, base.codes.shape[1])
-        prices = price(Rows(numbers, codes, strangers))
+        prices = price(Rows(numbers, codes, unseen_labels))
         yield prices.reshape(len(taken), len(base), *prices.shape[1:])

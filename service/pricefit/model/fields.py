@@ -18,7 +18,7 @@ Flags = NDArray[np.bool_]
 
 MISSING, UNSEEN = -1, -2
 """The codes of a category's cell that holds no known level."""
-Strangers = dict[tuple[int, int], str]
+UnseenLabels = dict[tuple[int, int], str]
 """The labels behind UNSEEN codes, by row and categorical field."""
 
 
@@ -28,28 +28,28 @@ class Rows:
     """(n, numeric fields). NaN is missing; dates are days since 1970-01-01."""
     codes: Integers
     """(n, categorical fields): an index into the field's levels, MISSING or UNSEEN."""
-    strangers: Strangers = field(default_factory=dict)
+    unseen_labels: UnseenLabels = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def take(self, chosen: Integers) -> "Rows":
         """The rows at the `chosen` positions, which do not repeat."""
-        places = {int(old): new for new, old in enumerate(chosen)} if self.strangers else {}
-        strangers = {(places[row], j): label for (row, j), label in self.strangers.items() if row in places}
+        places = {int(old): new for new, old in enumerate(chosen)} if self.unseen_labels else {}
+        unseen_labels = {(places[row], j): label for (row, j), label in self.unseen_labels.items() if row in places}
         # Tables are column-major, where taking along each column is several times faster.
         numbers = self.numbers.T.take(chosen, axis=1).T if self.numbers.flags.fnc else self.numbers[chosen]
-        return Rows(numbers, self.codes[chosen], strangers)
+        return Rows(numbers, self.codes[chosen], unseen_labels)
 
     def pieces(self, size: int) -> Iterator["Rows"]:
         """Consecutive rows, at most `size` at a time."""
         if len(self) <= size:
             yield self
             return
-        strangers: list[Strangers] = [{} for _ in range(0, len(self), size)]
-        for (row, j), label in self.strangers.items():
-            strangers[row // size][row % size, j] = label
-        for start, own in zip(range(0, len(self), size), strangers, strict=True):
+        unseen_labels: list[UnseenLabels] = [{} for _ in range(0, len(self), size)]
+        for (row, j), label in self.unseen_labels.items():
+            unseen_labels[row // size][row % size, j] = label
+        for start, own in zip(range(0, len(self), size), unseen_labels, strict=True):
             yield Rows(self.numbers[start : start + size].copy("K"), self.codes[start : start + size], own)
 
     def repeated(self, count: int) -> "Rows":

@@ -1,30 +1,27 @@
-"""The forward pass, written once for NumPy's arrays and TensorFlow's tensors."""
+"""The forward pass, for NumPy's arrays and TensorFlow's tensors."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pricefit.model.features.matrix import FeatureMatrix
 from pricefit.model.fields import Floats
 
 
 class Layer(NamedTuple):
-    kernel: Any
+    weights: Any
     """(inputs, outputs)"""
     bias: Any
     """(outputs,)"""
 
 
-def forward(layers: Sequence[Layer], product: Any, xp: Any = np) -> Any:
-    """The first layer's x·kernel → (n, outputs). Each layer is x·kernel + bias, with ReLU between layers.
-
-    A linear or logistic model is a single layer. The first product is the caller's, since x may be sparse.
-    `xp` is the namespace that has `matmul` and `maximum`.
-    """
-    x = product + layers[0].bias
-    for kernel, bias in layers[1:]:
-        x = xp.matmul(xp.maximum(x, 0.0), kernel) + bias
-    return x
+def forward(layers: Sequence[Layer], x: FeatureMatrix, xp: Any = np) -> Any:
+    """(n, outputs). Each layer is x·weights + bias, with ReLU between layers. A line is a single layer."""
+    outputs = x.times(layers[0].weights, xp) + layers[0].bias
+    for weights, bias in layers[1:]:
+        outputs = xp.maximum(outputs, 0.0) @ weights + bias
+    return outputs
 
 
 def probabilities(logits: Floats) -> Floats:

@@ -1,26 +1,39 @@
 """Everything that a prediction needs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from pricefit.model.design import Design
+from pricefit.model.features.encoder import Arrays, FeatureEncoder, numbered
+from pricefit.model.features.one_hot import OneHot
 from pricefit.model.fields import Fields, Floats, Rows
 from pricefit.model.forward import Layer, forward, probabilities
 from pricefit.model.link import Link
 
-BLOCK_CELLS = 2**18
+CELLS_AT_ONCE = 2**16
+"""Few enough that the work stays in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class Predictor:
     fields: Fields
-    design: Design
+    encoder: FeatureEncoder
     layers: list[Layer]
-    """In the original units of the design's columns and of the link's outputs."""
+    """In the original units of the encoder's columns and of the link's outputs."""
     link: Link = field(default_factory=Link)
+
+    @classmethod
+    def from_arrays(cls, fields: Fields, link: Link, arrays: Arrays) -> "Predictor":
+        layers = [Layer(part["kernel"], part["bias"]) for part in numbered(arrays, "layer")]
+        return cls(fields, FeatureEncoder.from_arrays(arrays), layers, link)
+
+    def arrays(self) -> Arrays:
+        """By their names in the checkpoint, where a layer's weights have TensorFlow's usual name, "kernel"."""
+        arrays = dict(self.encoder.arrays())
+        for depth, (weights, bias) in enumerate(self.layers):
+            arrays |= {f"layer_{depth}/kernel": weights, f"layer_{depth}/bias": bias}
+        return arrays
 
     def predict(self, rows: Rows) -> Floats:
         """(n,) prices, or (n, classes) probabilities."""
@@ -30,17 +43,19 @@ class Predictor:
         return probabilities(outputs) if self.fields.classes else self.link.prices(outputs[:, 0])
 
     def outputs(self, rows: Rows) -> Floats:
-        """(n, outputs), encoded a block at a time so that memory stays bounded."""
-        if len(rows) <= self._block_rows:
-            outputs: Floats = forward(self.layers, self._first_product(rows))
+        """(n, outputs), before the link."""
+        if len(rows) <= self._rows_at_once:
+            outputs: Floats = forward(self._centred_layers, self.encoder.encode(rows))
             return outputs
-        return np.vstack([self.outputs(piece) for piece in rows.pieces(self._block_rows)])
+        return np.vstack([self.outputs(piece) for piece in rows.pieces(self._rows_at_once)])
 
     @cached_property
-    def _first_product(self) -> Callable[[Rows], Floats]:
-        return self.design.times(self.layers[0].kernel)
+    def _centred_layers(self) -> list[Layer]:
+        [one_hot] = self.encoder.blocks_of(OneHot)
+        return [one_hot.centred(self.layers[0], self.encoder.columns_of(one_hot)), *self.layers[1:]]
 
     @cached_property
-    def _block_rows(self) -> int:
-        looked_up = len(self.fields.features) * len(self.layers[0].bias)
-        return BLOCK_CELLS // max(self.design.dense_width, looked_up, *(len(layer.bias) for layer in self.layers)) + 1
+    def _rows_at_once(self) -> int:
+        looked_up = self.encoder.entries * len(self.layers[0].bias)
+        widest = max(self.encoder.dense_width, looked_up, *(len(layer.bias) for layer in self.layers))
+        return max(64, CELLS_AT_ONCE // widest)

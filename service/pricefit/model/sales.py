@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pricefit.errors import InvalidError, quoted
-from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Floats, Integers, Rows, Strangers
+from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Floats, Integers, Rows, UnseenLabels
 from pricefit.tables.parse.cells import name_key, number_text
 from pricefit.tables.table import Chunk, Table
 
@@ -18,7 +18,7 @@ BATCH_ROWS = 8_192
 
 
 @dataclass(frozen=True)
-class Batch:
+class Examples:
     rows: Rows
     target: Floats
     """(n,): the price, or the class's code."""
@@ -38,24 +38,24 @@ class Sales:
         self._recodings = [_recoding(field, table.levels(field.name)) for field in self._labelled]
         self._salts = np.array([*map(_salt, fields.names), _salt("")], np.uint64)
 
-    def batches(self, span: range | None = None) -> Iterator[Batch]:
+    def batches(self, span: range | None = None) -> Iterator[Examples]:
         """From the whole table, or from the rows of `span`."""
         numbers = [field.name for field in (*self._numeric, *self._numbered)]
         for chunk in self.table.chunks(numbers, [field.name for field in self._labelled], BATCH_ROWS, span):
-            codes, strangers = self._codes(chunk)
+            codes, unseen_labels = self._codes(chunk)
             p, q = len(self.fields.numeric), len(self.fields.categorical)
-            rows = Rows(chunk.numbers[:, :p], codes[:, :q], {at: s for at, s in strangers.items() if at[1] < q})
+            rows = Rows(chunk.numbers[:, :p], codes[:, :q], {at: s for at, s in unseen_labels.items() if at[1] < q})
             if self.fields.classes:
                 target = np.where(codes[:, q] == MISSING, np.nan, codes[:, q])
             else:
                 target = chunk.numbers[:, p].copy()
             present = np.flatnonzero(~np.isnan(target))
             if len(present) == len(rows):
-                yield Batch(rows, target)
+                yield Examples(rows, target)
             elif len(present):
-                yield Batch(rows.take(present), target[present])
+                yield Examples(rows.take(present), target[present])
 
-    def fingerprints(self, batch: Batch) -> Fingerprints:
+    def fingerprints(self, batch: Examples) -> Fingerprints:
         """A 64-bit hash of each row's features and target. Versions store these, so it must never change."""
         p = batch.rows.numbers.shape[1]
         blocks = (batch.rows.numbers.T, batch.rows.codes.T.astype(np.float64), batch.target[None])
@@ -81,37 +81,37 @@ class Sales:
                 column=field.name,
             )
 
-    def _codes(self, chunk: Chunk) -> tuple[Integers, Strangers]:
+    def _codes(self, chunk: Chunk) -> tuple[Integers, UnseenLabels]:
         codes = np.empty((len(chunk.numbers), len(self._categorical)), np.int32)
         places = {field.name: j for j, field in enumerate(self._categorical)}
-        strangers = Strangers()
+        unseen_labels = UnseenLabels()
         for field, recoding, stored in zip(self._labelled, self._recodings, chunk.codes.T, strict=True):
             j, labels = places[field.name], self.table.levels(field.name)
             codes[:, j] = recoding[stored]
-            strangers |= {(int(row), j): labels[stored[row]] for row in np.flatnonzero(codes[:, j] == UNSEEN)}
+            unseen_labels |= {(int(row), j): labels[stored[row]] for row in np.flatnonzero(codes[:, j] == UNSEEN)}
         for field, numbers in zip(self._numbered, chunk.numbers.T[len(self._numeric) :], strict=True):
             distinct, stored = np.unique(numbers, return_inverse=True)
             values = [None if np.isnan(number) else number for number in distinct.tolist()]
             j = places[field.name]
             codes[:, j] = _recoding(field, values)[stored]
-            strangers |= {
+            unseen_labels |= {
                 (int(row), j): number_text(float(numbers[row])) for row in np.flatnonzero(codes[:, j] == UNSEEN)
             }
-        return codes, strangers
+        return codes, unseen_labels
 
 
 def translated(rows: Rows, source: Fields, target: Fields) -> Rows:
     """Rows of one version's fields, as another version knows them. Its features must be among the first one's."""
     place = {name_key(each.name): j for fields in (source.numeric, source.categorical) for j, each in enumerate(fields)}
-    codes, strangers = np.empty((len(rows), len(target.categorical)), int), Strangers()
+    codes, unseen_labels = np.empty((len(rows), len(target.categorical)), int), UnseenLabels()
     for j, field in enumerate(target.categorical):
         stored, labels = (
             rows.codes[:, place[name_key(field.name)]],
             source.categorical[place[name_key(field.name)]].levels,
         )
         codes[:, j] = _recoding(field, labels)[stored]
-        strangers |= {(int(row), j): labels[stored[row]] for row in np.flatnonzero(codes[:, j] == UNSEEN)}
-    return Rows(rows.numbers[:, [place[name_key(field.name)] for field in target.numeric]], codes, strangers)
+        unseen_labels |= {(int(row), j): labels[stored[row]] for row in np.flatnonzero(codes[:, j] == UNSEEN)}
+    return Rows(rows.numbers[:, [place[name_key(field.name)] for field in target.numeric]], codes, unseen_labels)
 
 
 def places_among(wanted: Fingerprints, known: Fingerprints) -> Integers:

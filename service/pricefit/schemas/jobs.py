@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from pricefit.schemas.common import ModelName, Note, Reply, Request, VersionNumber, optional
+from pricefit.schemas.kinds import KINDS, Kind, KindName
 
-Kind = Literal["auto", "linear", "logistic", "mlp"]
 OptimizerName = Literal[
     "direct",
     "sgd",
@@ -52,7 +52,7 @@ class JobOptions(Request):
     )
     target: str = Field(description="The column to predict.")
     model: ModelName = Field("default", description="The name that the new version is saved under.")
-    kind: Kind = "auto"
+    kind: KindName = "auto"
     features: list[str] | None = Field(None, min_length=1, description="Default: all usable columns.")
     exclude: list[str] = Field([], description="Columns to leave out.")
 
@@ -86,6 +86,11 @@ class JobOptions(Request):
     device: Literal["auto", "cpu", "gpu"] = "auto"
     replicas: Count = Field(1, description="Devices of one trainer that train in step, each on its share of a batch.")
     promote: bool | Literal["auto"] = Field("auto", description="Whether the new version goes live.")
+
+    @property
+    def traits(self) -> Kind:
+        """What its kind is like."""
+        return KINDS[self.kind]
 
     @property
     def datasets(self) -> list[str]:

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from pricefit.schemas.common import Note, Reply, Request, VersionNumber, optional
 from pricefit.schemas.datasets import Cell, ColumnType
-from pricefit.schemas.jobs import JobOptions, Kind
+from pricefit.schemas.jobs import JobOptions
+from pricefit.schemas.kinds import KindName
 
 
 class Feature(Reply):
@@ -69,7 +70,7 @@ class Choices(Reply):
 class Findings(Reply):
     """What training found out about a model."""
 
-    kind: Kind
+    kind: KindName
     target: str = Field(examples=["price"])
     classes: list[str] | None = optional("A classifier's labels.")
     rows: int = Field(description="The rows that had a target.")
@@ -93,7 +94,7 @@ class Version(Findings):
 
 class VersionSummary(Reply):
     version: int
-    kind: Kind
+    kind: KindName
     target: str = Field(examples=["price"])
     job: str
     created_at: datetime

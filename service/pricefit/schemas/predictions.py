@@ -17,7 +17,7 @@ Instance = Annotated[
 Interval = Annotated[float, Field(gt=0, lt=1, description="The chance that a new sale falls within its range.")]
 
 
-class Wishes(Request):
+class PredictOptions(Request):
     """What to give beside each price."""
 
     interval: Interval = 0.9
@@ -25,7 +25,7 @@ class Wishes(Request):
     strict: bool = Field(False, description="Refuse a row that would get a warning.")
 
 
-class PredictRequest(Wishes):
+class PredictRequest(PredictOptions):
     model_config = ConfigDict(json_schema_extra={"examples": [{"instances": [{"sqft": 1650, "area": "Oakwood"}]}]})
 
     instances: list[Instance] = Field(min_length=1, description="Rows, each by field name.")

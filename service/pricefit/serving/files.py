@@ -10,7 +10,7 @@ from pricefit.errors import InvalidError, quoted
 from pricefit.model.fields import Field
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell
-from pricefit.schemas.predictions import FileOptions, Wishes
+from pricefit.schemas.predictions import FileOptions, PredictOptions
 from pricefit.serving.pricer import Prediction, Pricer
 from pricefit.settings import Settings
 from pricefit.tables.export import Columns, annotate
@@ -20,11 +20,11 @@ from pricefit.tables.parse.cells import name_key
 def price_file(pricer: Pricer, source: Path, out: Path, options: FileOptions, settings: Settings) -> list[Note]:
     """Writes the file's rows to `out` with their prices after them. Returns the notes on how the file was read."""
     readings = {name_key(field.name): field.reading for field in pricer.predictor.fields.features}
-    add = partial(_added_columns, pricer, Wishes(interval=options.interval))
+    add = partial(_added_columns, pricer, PredictOptions(interval=options.interval))
     return annotate(source, options, settings, readings, add, out)
 
 
-def _added_columns(pricer: Pricer, wishes: Wishes, columns: Columns) -> pl.DataFrame:
+def _added_columns(pricer: Pricer, options: PredictOptions, columns: Columns) -> pl.DataFrame:
     fields = pricer.predictor.fields
     features = {name_key(field.name): field for field in fields.features}
     for key in sorted(features.keys() - columns.keys()):
@@ -38,13 +38,13 @@ def _added_columns(pricer: Pricer, wishes: Wishes, columns: Columns) -> pl.DataF
     names = [features[key].name for key in columns]
     instances = [dict(zip(names, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     try:
-        predictions = pricer.price(instances, wishes)
+        predictions = pricer.price(instances, options)
     except InvalidError:
         # Halving alone would find these too, but at the cost of pricing most rows many times.
         bad = {row for field in fields.numeric for row in _unreadable(field, columns[name_key(field.name)])}
-        good = _priced(pricer, [each for row, each in enumerate(instances) if row not in bad], wishes)
+        good = _priced(pricer, [each for row, each in enumerate(instances) if row not in bad], options)
         predictions = [
-            next(_priced(pricer, [each], wishes) if row in bad else good) for row, each in enumerate(instances)
+            next(_priced(pricer, [each], options) if row in bad else good) for row, each in enumerate(instances)
         ]
     return pl.DataFrame(
         {
@@ -73,17 +73,17 @@ def _unreadable(field: Field, cells: list[Cell]) -> list[int]:
     return [row for row, cell in enumerate(cells) if cell in refused] if refused else []
 
 
-def _priced(pricer: Pricer, instances: list[dict[str, Cell]], wishes: Wishes) -> Iterator[Prediction]:
+def _priced(pricer: Pricer, instances: list[dict[str, Cell]], options: PredictOptions) -> Iterator[Prediction]:
     """A row that cannot be priced says why, and spoils no other: halving the batch finds it."""
     try:
-        yield from pricer.price(instances, wishes)
+        yield from pricer.price(instances, options)
     except InvalidError as error:
         if len(instances) == 1:
             message = str(error).replace(", row 0", "").replace("Row 0", "The row")
             yield {"value": None, "low": None, "high": None, "warnings": [{"code": error.code, "message": message}]}
         else:
-            yield from _priced(pricer, instances[: len(instances) // 2], wishes)
-            yield from _priced(pricer, instances[len(instances) // 2 :], wishes)
+            yield from _priced(pricer, instances[: len(instances) // 2], options)
+            yield from _priced(pricer, instances[len(instances) // 2 :], options)
 
 
 def _sentences(warnings: list[dict[str, str]]) -> str:

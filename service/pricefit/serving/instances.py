@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pricefit.errors import InvalidError, did_you_mean, quoted
-from pricefit.model.fields import UNSEEN, Field, Fields, Floats, Integers, Rows, Strangers
+from pricefit.model.fields import UNSEEN, Field, Fields, Floats, Integers, Rows, UnseenLabels
 from pricefit.schemas.datasets import Cell
 from pricefit.tables.parse.cells import name_key
 
@@ -48,13 +48,13 @@ class InstanceReader:
         """`columns` are of one length."""
         if not self._known >= columns.keys() >= set(self._features):
             columns = self._renamed(columns, 0, {})
-        count, strangers = len(columns[self._features[0]]), Strangers()
+        count, unseen_labels = len(columns[self._features[0]]), UnseenLabels()
         numbers, codes = np.empty((len(self.numeric), count)), np.empty((len(self.categorical), count), np.intp)
         for j, field in enumerate(self.numeric):
             numbers[j] = _number_column(field, columns[field.name])
         for j, field in enumerate(self.categorical):
-            codes[j] = self._code_column(j, columns[field.name], strangers)
-        return Rows(numbers.T, codes.T, strangers)
+            codes[j] = self._code_column(j, columns[field.name], unseen_labels)
+        return Rows(numbers.T, codes.T, unseen_labels)
 
     def _cells(self, instances: Sequence[Instance]) -> tuple[list[Any], list[Any]]:
         """The numeric and the categorical cells, row after row. Raises KeyError for any inexact name."""
@@ -104,25 +104,25 @@ class InstanceReader:
         columns = [_number_column(field, cells[j::width]) for j, field in enumerate(self.numeric)]
         return np.stack(columns, axis=1)
 
-    def _codes(self, cells: list[Any], count: int) -> tuple[Integers, Strangers]:
-        width, strangers = len(self.categorical), Strangers()
+    def _codes(self, cells: list[Any], count: int) -> tuple[Integers, UnseenLabels]:
+        width, unseen_labels = len(self.categorical), UnseenLabels()
         try:
             codes = list(map(getitem, self._exact_codes * count, cells))
         except (KeyError, TypeError):
             codes = [0] * len(cells)
             for j in range(width):
-                codes[j::width] = self._code_column(j, cells[j::width], strangers)
-        return np.array(codes, np.intp).reshape(count, width), strangers
+                codes[j::width] = self._code_column(j, cells[j::width], unseen_labels)
+        return np.array(codes, np.intp).reshape(count, width), unseen_labels
 
-    def _code_column(self, j: int, cells: list[Any], strangers: Strangers) -> list[int]:
-        """Adds the column's unseen labels to `strangers`."""
+    def _code_column(self, j: int, cells: list[Any], unseen_labels: UnseenLabels) -> list[int]:
+        """Adds the column's unseen labels to `unseen_labels`."""
         with suppress(KeyError, TypeError):
             return list(map(self._exact_codes[j].__getitem__, cells))
         field = self.categorical[j]
         labels = _read_column(field, cells)
         code_of = {label: field.code(label) for label in set(labels)}
         if UNSEEN in code_of.values():
-            strangers |= {(row, j): str(label) for row, label in enumerate(labels) if code_of[label] == UNSEEN}
+            unseen_labels |= {(row, j): str(label) for row, label in enumerate(labels) if code_of[label] == UNSEEN}
         return list(map(code_of.__getitem__, labels))
 
 

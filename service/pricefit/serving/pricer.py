@@ -11,16 +11,16 @@ from pricefit.errors import InvalidError
 from pricefit.model.explanation import contributions
 from pricefit.model.fields import Floats, Rows
 from pricefit.model.ranges import Ranges
-from pricefit.model.saved import Memory, SavedVersion
+from pricefit.model.saved import SavedVersion, TrainingRows
 from pricefit.schemas.datasets import TableColumns
-from pricefit.schemas.predictions import Wishes
-from pricefit.serving.doubts import Doubts, Inspector
+from pricefit.schemas.predictions import PredictOptions
+from pricefit.serving.input_warnings import InputWarnings, Inspector
 from pricefit.serving.instances import InstanceReader
 
 Prediction = dict[str, Any]
 """In the shape of `schemas.predictions.Prediction`, without the cost of building one."""
 
-USUAL = Wishes()
+DEFAULTS = PredictOptions()
 EXPLAINED_ROWS = 128
 
 
@@ -30,62 +30,62 @@ class Pricer:
     def __init__(
         self,
         saved: SavedVersion,
-        observe: Callable[[int, Doubts], None] = lambda *_: None,
+        observe: Callable[[int, InputWarnings], None] = lambda *_: None,
         accepted: TableColumns | None = None,
     ) -> None:
-        """`observe` is told how many rows each call priced, and of the doubts about them.
+        """`observe` is told how many rows each call priced, and of the warnings about them.
 
         Requests may also carry the `accepted` columns of the model's other versions.
         """
         self.saved, self.predictor, self._observe = saved, saved.predictor(), observe
         fields = self.predictor.fields
         self._reader, self._inspector = InstanceReader(fields.accepting(accepted or [])), Inspector(self.predictor)
-        self.weights: int = sum(layer.kernel.size for layer in self.predictor.layers)
+        self.weights: int = sum(layer.weights.size for layer in self.predictor.layers)
         self.example = self._reader.read([fields.example])
         if not fields.classes:
-            memory = saved.memory()
-            ranges = Ranges(memory.outputs[:, 0], self.predictor.link.outputs(memory.actual))
+            rows = saved.rows()
+            ranges = Ranges(rows.outputs[:, 0], self.predictor.link.outputs(rows.actual))
             self._offsets = lru_cache(maxsize=8)(ranges.offsets)
 
-    def memory(self) -> Memory:
+    def training_rows(self) -> TrainingRows:
         self.saved.verify()
-        return self.saved.memory()
+        return self.saved.rows()
 
     def price(
-        self, instances: Sequence[Any], wishes: Wishes = USUAL, check: Callable[[], None] = lambda: None
+        self, instances: Sequence[Any], options: PredictOptions = DEFAULTS, check: Callable[[], None] = lambda: None
     ) -> list[Prediction]:
         """`check` is called now and then during long work, and stops it by raising."""
         rows = self._reader.read(instances)
-        doubts = self._inspector.settle(rows)
-        if wishes.strict and doubts.warnings:
-            raise _refusal(doubts)
+        warned = self._inspector.inspect(rows)
+        if options.strict and warned.by_row:
+            raise _refusal(warned)
         with np.errstate(all="ignore"):
             outputs = self.predictor.outputs(rows)
             results = _finite(self.predictor.results(outputs))
             if self.predictor.fields.classes:
                 predictions = self._labels(results)
             else:
-                predictions = self._prices(results, outputs[:, 0], wishes.interval)
-            if wishes.explain:
+                predictions = self._prices(results, outputs[:, 0], options.interval)
+            if options.explain:
                 for start, piece in zip(count(0, EXPLAINED_ROWS), rows.pieces(EXPLAINED_ROWS)):
                     check()
                     span = slice(start, start + EXPLAINED_ROWS)
                     self._explain(piece, results[span], predictions[span])
-        for row, notes in doubts.warnings.items():
+        for row, notes in warned.by_row.items():
             predictions[row]["warnings"] = notes
-        for row in doubts.unranged:
+        for row in warned.unranged:
             predictions[row].update(low=None, high=None)
-        self._observe(len(rows), doubts)
+        self._observe(len(rows), warned)
         return predictions
 
-    def values(self, cells: list[Any] | dict[str, list[Any]]) -> tuple[Floats | list[str], Doubts]:
+    def values(self, cells: list[Any] | dict[str, list[Any]]) -> tuple[Floats | list[str], InputWarnings]:
         """The bare price or label of each row. `cells` holds rows, or columns of one length."""
         rows = self._reader.read_columns(cells) if isinstance(cells, dict) else self._reader.read(cells)
-        doubts, classes = self._inspector.settle(rows), self.predictor.fields.classes
+        warned, classes = self._inspector.inspect(rows), self.predictor.fields.classes
         with np.errstate(all="ignore"):
             results = _finite(self.predictor.predict(rows))
-        self._observe(len(rows), doubts)
-        return [classes[code] for code in results.argmax(axis=1)] if classes else np.ascontiguousarray(results), doubts
+        self._observe(len(rows), warned)
+        return [classes[code] for code in results.argmax(axis=1)] if classes else np.ascontiguousarray(results), warned
 
     def predict(self, rows: Rows) -> Floats:
         """For a table's rows, whose gaps are filled as a request's would be."""
@@ -142,8 +142,8 @@ def _finite(values: Floats) -> Floats:
     return values
 
 
-def _refusal(doubts: Doubts) -> InvalidError:
-    row = min(doubts.warnings)
-    note = doubts.warnings[row][0]
+def _refusal(warned: InputWarnings) -> InvalidError:
+    row = min(warned.by_row)
+    note = warned.by_row[row][0]
     message = f"Row {row} is refused, since strict is set. Without it: {note['message']}"
     return InvalidError(message, note["code"], row=row, field=note["column"])

@@ -1,4 +1,4 @@
-"""The versions that are in memory."""
+"""The versions that are in rows."""
 
 import threading
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from pricefit.model.saved import SavedVersion
-from pricefit.serving.doubts import Doubts
+from pricefit.serving.input_warnings import InputWarnings
 from pricefit.serving.pricer import Pricer
 from pricefit.store.models import ModelStore, Stored
 
@@ -23,8 +23,8 @@ class Loaded:
 class Registry:
     """`loaded` and `is_empty` never block, and may run on the event loop. The other methods read the store."""
 
-    def __init__(self, models: ModelStore, capacity: int, observe: Callable[[str, int, Doubts], None]) -> None:
-        """`observe` is told of each pricing: the model, the number of rows and the doubts about them."""
+    def __init__(self, models: ModelStore, capacity: int, observe: Callable[[str, int, InputWarnings], None]) -> None:
+        """`observe` is told of each pricing: the model, the number of rows and the warnings about them."""
         self.models, self.capacity, self.observe = models, capacity, observe
         self._loaded: dict[tuple[str, int | None], Loaded] = {}
         self._lock = threading.Lock()  # keeps a load from putting back what a refresh has dropped

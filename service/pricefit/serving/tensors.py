@@ -48,8 +48,8 @@ def count_rows(request: TensorRequest) -> int:
 
 def answer(pricer: Pricer, request: TensorRequest) -> bytes:
     """The JSON of a `TensorReply`."""
-    values, doubts = pricer.values(_named(request.instances or request.inputs, pricer))
-    warnings = [{"row": row, **note} for row in sorted(doubts.warnings) for note in doubts.warnings[row]]
+    values, warned = pricer.values(_named(request.instances or request.inputs, pricer))
+    warnings = [{"row": row, **note} for row in sorted(warned.by_row) for note in warned.by_row[row]]
     reply = {"predictions" if request.instances else "outputs": values, "warnings": warnings}
     return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 

@@ -1,6 +1,6 @@
 """One set of weights to fit: its rows, its penalties and its coordinates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,22 +8,22 @@ import numpy as np
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.schemas.jobs import JobOptions
-from pricefit.training.encoded import Encoded
-from pricefit.training.factor import Factor, factorise
-from pricefit.training.prior import Prior
-from pricefit.training.scaling import Scaling, column_sizes, raw, whitened, z_scores
-from pricefit.training.split import Parts
-from pricefit.training.summary import Summary
+from pricefit.training.data.encoded import EncodedTable
+from pricefit.training.data.split import Parts
+from pricefit.training.linalg.factor import Factor, factorise
+from pricefit.training.linalg.penalty import Penalty
+from pricefit.training.linalg.scaling import Scaling, column_sizes, raw, whitened, z_scores
+from pricefit.training.linalg.statistics import Statistics
 
 
 @dataclass(frozen=True)
 class Problem:
     """Minimise loss + Σ ridgeⱼ·wⱼ² + Σ lassoⱼ·|wⱼ| on the rows of `parts`."""
 
-    encoded: Encoded
+    encoded: EncodedTable
     parts: Parts
     options: JobOptions
-    learned: Prior | None = None
+    learned: Penalty | None = None
     """Penalties that `auto` chose. The user's l2 adds to them."""
     upper: Floats | None = None
     """The Cholesky factor of these rows' covariance plus `learned`, if choosing the penalties left it behind."""
@@ -34,8 +34,12 @@ class Problem:
         return tuple(part for part in self.encoded.split.everything if part not in self.parts)
 
     @property
+    def width(self) -> int:
+        return self.encoded.encoder.width
+
+    @property
     def classes(self) -> list[str] | None:
-        return self.encoded.survey.fields.classes
+        return self.encoded.profile.fields.classes
 
     @property
     def outputs(self) -> int:
@@ -43,48 +47,49 @@ class Problem:
 
     @property
     def is_network(self) -> bool:
-        return self.options.kind == "mlp"
+        return self.options.traits.is_network
 
     @property
     def is_least_squares(self) -> bool:
         return not (self.classes or self.is_network)
 
     @property
-    def is_reduced(self) -> bool:
-        """Whether a step can be taken from the summary alone, at a cost that does not grow with the rows."""
+    def is_compressible(self) -> bool:
+        """Whether a step can be taken from the statistics alone, at a cost that does not grow with the rows."""
         return self.is_least_squares and not self.options.batch_size
 
     @cached_property
-    def summary(self) -> Summary:
-        return self._summarised(self.parts)
+    def statistics(self) -> Statistics:
+        return self.statistics_of(self.parts)
 
     @cached_property
-    def penalised(self) -> Summary:
-        return self.summary.with_prior(self.prior)
+    def penalised(self) -> Statistics:
+        return self.statistics.with_penalty(self.penalty)
 
     @cached_property
     def factor(self) -> Factor:
         if self.upper is not None and self.options.intercept and not self.options.l2:
-            return Factor.of(self.summary, np.arange(len(self.upper)), self.upper)
+            return Factor.of(self.statistics, np.arange(len(self.upper)), self.upper)
         is_plain = self.options.intercept and not (self.learned or self.options.l2)
-        return factorise(self.summary, self.prior, self.encoded.design.is_reference & is_plain)
+        return factorise(self.statistics, self.penalty, self.encoded.encoder.is_reference & is_plain)
 
     @cached_property
     def sizes(self) -> Floats:
         """A penalty falls on each weight times its column's size, so that units of measure do not matter."""
         if self.options.scaling == "none":
-            return np.ones(self.encoded.design.width)
-        return column_sizes(self.summary, self.encoded.design.is_slot, self.learned)
+            return np.ones(self.width)
+        return column_sizes(self.statistics, self.encoded.encoder.is_sparse, self.learned)
 
     @cached_property
-    def prior(self) -> Prior:
+    def penalty(self) -> Penalty:
+        """The quadratic part."""
         ridge = (self.options.l2 or 0) * self.sizes**2
-        return Prior(ridge + self.learned.diagonal, self.learned.blocks) if self.learned else Prior(ridge)
+        return Penalty(ridge + self.learned.diagonal, self.learned.blocks) if self.learned else Penalty(ridge)
 
     @property
     def ridge(self) -> Floats:
-        """Each weight's own penalty. Only whitened descent and the direct solver can take the prior's blocks."""
-        return self.prior.diagonal
+        """Each weight's own penalty. Only whitened descent and the direct solver can take the penalty's blocks."""
+        return self.penalty.diagonal
 
     @cached_property
     def lasso(self) -> Floats:
@@ -95,14 +100,14 @@ class Problem:
     def baseline(self) -> float:
         """The loss of the best constant."""
         if not self.classes:
-            return float(self.summary.spread[-1] ** 2)
+            return float(self.statistics.spread[-1] ** 2)
         return float(-self.class_shares @ np.log(self.class_shares))
 
     @property
     def best_constant(self) -> Floats:
         """(outputs,): the mean price, or the classes' log-odds. Zero with no intercept."""
         if not self.classes:
-            return self.summary.mean[-1:]
+            return self.statistics.mean[-1:]
         logs: Floats = np.log(self.class_shares) * self.options.intercept
         return logs[1:] - float(logs[0]) if self.outputs == 1 else logs - float(logs.mean())
 
@@ -116,40 +121,37 @@ class Problem:
 
     @cached_property
     def standard(self) -> Scaling:
-        return self._with_target(z_scores(self.summary, self.encoded.design.is_slot, self.learned))
+        return self._with_target(z_scores(self.statistics, self.encoded.encoder.is_sparse, self.learned))
 
     @cached_property
     def whitened(self) -> Scaling:
-        return self._with_target(whitened(self.summary, self.factor))
+        return self._with_target(whitened(self.statistics, self.factor))
 
     @cached_property
     def scaling(self) -> Scaling:
         """The coordinates of descent."""
         if self.options.scaling == "none":
-            return raw(self.encoded.design.width)
+            return raw(self.width)
         is_whitened = may_whiten(self.options) and not (self.classes and self.options.l2)
         return self.whitened if is_whitened else self.standard
 
-    def penalty(self, layer: Layer) -> float:
-        return self.prior.penalty(layer.kernel) + float(np.sum(self.lasso @ np.abs(layer.kernel)))
-
-    def summary_of(self, parts: Parts) -> Summary:
-        return self.summary if parts == self.parts else self._summarised(parts)
+    def total_penalty(self, layer: Layer) -> float:
+        return self.penalty.value(layer.weights) + float(np.sum(self.lasso @ np.abs(layer.weights)))
 
     def labels(self, target: Floats) -> Floats:
         """(n, outputs): the target itself, or one-hot rows for more than two classes."""
         return target[:, None] if self.outputs == 1 else np.eye(self.outputs)[target.astype(int)]
 
-    def _summarised(self, parts: Parts) -> Summary:
-        summary = self.encoded.summary(parts)
-        return summary if self.options.intercept else summary.about_zero()
+    def statistics_of(self, parts: Parts) -> Statistics:
+        statistics = self.encoded.statistics(parts)
+        return statistics if self.options.intercept else statistics.about_zero()
 
     def _with_target(self, inputs: Scaling) -> Scaling:
         if self.classes:
             return inputs
-        return replace(inputs, origin=float(self.summary.mean[-1]), unit=float(self.summary.spread[-1]) or 1)
+        return inputs._replace(origin=float(self.statistics.mean[-1]), unit=float(self.statistics.spread[-1]) or 1)
 
 
 def may_whiten(options: JobOptions) -> bool:
     """Whitening mixes the columns, which suits only smooth, full-batch runs."""
-    return options.scaling == "auto" and not (options.l1 or options.batch_size or options.kind == "mlp")
+    return options.scaling == "auto" and not (options.l1 or options.batch_size or options.traits.is_network)

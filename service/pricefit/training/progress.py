@@ -1,4 +1,4 @@
-"""How a fit tells of itself."""
+"""How a job reports on itself."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -7,10 +7,10 @@ from pricefit.schemas.jobs import Point
 
 
 class Progress(Protocol):
-    """Any call may raise, to stop the fit."""
+    """Any call may raise, to stop the job."""
 
     def heartbeat(self) -> None:
-        """The fit is alive, with nothing new to say."""
+        """The job is alive, with nothing new to say."""
 
     def note(self, **fields: object) -> None:
         """Sets fields of the job."""
@@ -18,11 +18,11 @@ class Progress(Protocol):
     def record(self, points: Sequence[Point]) -> None:
         """Extends the history."""
 
-    def offer(self, bookmark: Callable[[], bytes]) -> None:
-        """The fit could be resumed from here. `bookmark` is called if one is due."""
+    def offer(self, state: Callable[[], bytes]) -> None:
+        """The job could be resumed from here. `state` is called if a save is due."""
 
     def saved(self) -> bytes | None:
-        """The bookmark that an interrupted fit left. The history already runs up to it."""
+        """The training state that an interrupted job left. The history already runs up to it."""
 
     def start_over(self) -> None:
-        """Discards that bookmark and its history."""
+        """Discards that state and its history."""

@@ -2,8 +2,26 @@
 
 import os
 from collections.abc import Iterable
+from types import SimpleNamespace
 
 import tensorflow as tf
+
+TENSOR_OPS = SimpleNamespace(
+    abs=tf.abs,
+    arcsinh=tf.asinh,
+    astype=tf.cast,
+    concatenate=tf.concat,
+    exp=tf.exp,
+    isnan=tf.math.is_nan,
+    maximum=tf.maximum,
+    minimum=tf.minimum,
+    ones_like=tf.ones_like,
+    sqrt=tf.sqrt,
+    sum=tf.reduce_sum,
+    take=tf.gather,
+    where=tf.where,
+)
+"""TensorFlow's ops under NumPy's names: the `xp` of the feature blocks and the forward pass."""
 
 
 def physical_gpus() -> list[tf.config.PhysicalDevice]:
@@ -12,7 +30,7 @@ def physical_gpus() -> list[tf.config.PhysicalDevice]:
 
 def configure(cpu_devices: int, own_gpus: slice = slice(None)) -> int:
     """Must run before any tensor exists. Returns the number of GPUs that this process has to itself."""
-    tf.get_logger().setLevel("ERROR")  # a new shape is traced anew by design
+    tf.get_logger().setLevel("ERROR")  # a new shape is traced anew by encoder
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.set_visible_devices(gpus := physical_gpus()[own_gpus], "GPU")
     # `set_memory_growth` is ignored once logical devices are configured, even if they are the CPU's.

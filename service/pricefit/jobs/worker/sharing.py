@@ -18,7 +18,7 @@ FETCH_SECONDS = 10
 
 
 class OtherTrainers:
-    """Implements `training.shards.Helpers`, from within a job's task.
+    """Implements `training.data.shards.RemoteWorkers`, from within a job's task.
 
     The job keeps its place on its own trainer and never waits for a part, so a helper that is busy, slow or dead
     holds up nothing.

@@ -1,7 +1,7 @@
 """Chooses each group of weights' penalty by the evidence: the chance of the prices, with the weights averaged out.
 
 That is how well the model predicts each row from those before it, and so needs no rows set aside. MacKay's
-updates find it from the table's summary alone.
+updates find it from the table's statistics alone.
 """
 
 from dataclasses import dataclass, replace
@@ -10,9 +10,9 @@ import numpy as np
 from scipy import linalg
 
 from pricefit.model.fields import Floats, Integers
-from pricefit.training.factor import cholesky, inverted, solved
-from pricefit.training.prior import Block, Prior
-from pricefit.training.summary import Summary
+from pricefit.training.linalg.factor import cholesky, inverted, solved
+from pricefit.training.linalg.penalty import MatrixPenalty, Penalty
+from pricefit.training.linalg.statistics import Statistics
 
 POOLED = 2
 """A group's penalty is drawn towards its family's as if by this many more weights."""
@@ -20,7 +20,7 @@ WEAKEST, STRONGEST = 1e-5, 1e9
 SKETCHES = 32
 SETTLED = 0.003
 """Updates end once one gains less than this, which is about the share by which it lowers the error."""
-HASTE = 0.8
+OVERRELAXATION = 0.8
 """An update takes a kernel's strength only about half of the way, so its step is lengthened by this share."""
 
 
@@ -52,12 +52,14 @@ class Groups:
     """In the order of their columns, which adjoin."""
 
     @property
-    def prior(self) -> Prior:
+    def penalty(self) -> Penalty:
         diagonal = self.strengths[self.of_column]
-        blocks = tuple(Block(shape.columns, shape.matrix, diagonal[shape.columns.start]) for shape in self.shapes)
+        blocks = tuple(
+            MatrixPenalty(shape.columns, shape.matrix, diagonal[shape.columns.start]) for shape in self.shapes
+        )
         for block in blocks:
             diagonal[block.columns] = 0
-        return Prior(diagonal, blocks)
+        return Penalty(diagonal, blocks)
 
     def sums(self, of_columns: Floats) -> Floats:
         """(columns,) → (groups,)"""
@@ -67,13 +69,13 @@ class Groups:
 @dataclass(frozen=True)
 class Tuned:
     groups: Groups
-    prior: Prior
+    penalty: Penalty
     """The penalties before the last update, on the mean squared error."""
     weights: Floats
     """At those penalties."""
     upper: Floats
     """The Cholesky factor of the penalised covariance, at those penalties."""
-    freedom: Floats
+    degrees_of_freedom: Floats
     """(groups,): how many free weights each amounts to."""
     error: float
     """The mean squared error to expect on a new row, by generalised cross-validation."""
@@ -81,25 +83,27 @@ class Tuned:
     """About what the last update added to the evidence's logarithm, for each row."""
 
 
-def tune(summary: Summary, rows: float, groups: Groups, rounds: int) -> Tuned:
-    """By at most `rounds` updates. `rows` may be fewer than the summary's, since a copy is no further evidence."""
+def tune(statistics: Statistics, rows: float, groups: Groups, rounds: int) -> Tuned:
+    """By at most `rounds` updates. `rows` may be fewer than those summed, since a copy is no further evidence."""
     for _ in range(rounds - 1):
-        if (tuned := _update(summary, rows, groups)).gain < SETTLED:
+        if (tuned := _update(statistics, rows, groups)).gain < SETTLED:
             return tuned
         groups = tuned.groups
         del tuned  # so that the next factor can have its memory
-    return _update(summary, rows, groups)
+    return _update(statistics, rows, groups)
 
 
-def _variances(squares: Floats, freedom: Floats, families: Integers) -> Floats:
+def _variances(squares: Floats, degrees_of_freedom: Floats, families: Integers) -> Floats:
     """Each group's variance of weights, drawn towards its family's usual one.
 
     That is a Student's t scale, so one column that matters greatly does not loosen the penalty on all the rest.
     """
     trust = np.ones(len(squares))
     for _ in range(6):
-        usual = (np.bincount(families, trust * squares) / np.bincount(families, freedom).clip(1e-9))[families]
-        variances: Floats = (squares + POOLED * usual) / (freedom + POOLED) + 1e-300
+        usual = (np.bincount(families, trust * squares) / np.bincount(families, degrees_of_freedom).clip(1e-9))[
+            families
+        ]
+        variances: Floats = (squares + POOLED * usual) / (degrees_of_freedom + POOLED) + 1e-300
         trust = usual / variances
     return variances
 
@@ -120,29 +124,29 @@ def _traces(upper: Floats, shapes: tuple[Shape, ...]) -> Floats:
     return traces
 
 
-def _update(summary: Summary, rows: float, groups: Groups) -> Tuned:
-    """strength = freedom·noise/|w|², for each group."""
-    prior = groups.prior * (1 / rows)
-    upper = cholesky(prior.added_to(summary.covariance[:-1, :-1]))
-    weights = solved(upper, summary.covariance[:-1, -1])
+def _update(statistics: Statistics, rows: float, groups: Groups) -> Tuned:
+    """strength = degrees_of_freedom·noise/|w|², for each group."""
+    penalty = groups.penalty * (1 / rows)
+    upper = cholesky(penalty.added_to(statistics.covariance[:-1, :-1]))
+    weights = solved(upper, statistics.covariance[:-1, -1])
     squares = weights**2
     for shape in groups.shapes:
         squares[shape.columns] = weights[shape.columns] * (shape.matrix @ weights[shape.columns])
     traces = groups.sums(_traces(upper, groups.shapes))
-    freedom = (groups.sums(np.ones(len(weights))) - groups.strengths * traces / rows).clip(1e-9)
-    bias = summary.mean[-1] - summary.mean[:-1] @ weights
-    residual = max(summary.error(weights, bias), 1e-12 * summary.spread[-1] ** 2)
-    inflation = rows / max(rows - 1 - freedom.sum(), 0.5)
-    strengths = residual * inflation / _variances(groups.sums(squares), freedom, groups.families)
+    degrees_of_freedom = (groups.sums(np.ones(len(weights))) - groups.strengths * traces / rows).clip(1e-9)
+    bias = statistics.mean[-1] - statistics.mean[:-1] @ weights
+    residual = max(float(statistics.mean_squared_error(weights[:, None], bias)[0]), 1e-12 * statistics.spread[-1] ** 2)
+    inflation = rows / max(rows - 1 - degrees_of_freedom.sum(), 0.5)
+    strengths = residual * inflation / _variances(groups.sums(squares), degrees_of_freedom, groups.families)
     steps = _steps(groups, strengths.clip(WEAKEST, STRONGEST))
     updated = replace(groups, strengths=(groups.strengths * np.exp(steps)).clip(WEAKEST, STRONGEST))
-    gain = freedom @ steps**2 / 4 / rows
-    return Tuned(updated, prior, weights, upper, freedom, residual * inflation**2, gain)
+    gain = degrees_of_freedom @ steps**2 / 4 / rows
+    return Tuned(updated, penalty, weights, upper, degrees_of_freedom, residual * inflation**2, gain)
 
 
 def _steps(groups: Groups, strengths: Floats) -> Floats:
     """In the strengths' logarithms: to these ones, and for a kernel's a little beyond."""
     steps: Floats = np.log(strengths / groups.strengths)
     kernels = [groups.of_column[shape.columns.start] for shape in groups.shapes]
-    steps[kernels] += np.clip(HASTE * steps[kernels], -1.5, 1.5)
+    steps[kernels] += np.clip(OVERRELAXATION * steps[kernels], -1.5, 1.5)
     return steps

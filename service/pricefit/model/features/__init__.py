@@ -1,0 +1,1 @@
+"""Feature blocks, and the encoder that joins their columns into one matrix."""

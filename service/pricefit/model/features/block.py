@@ -1,0 +1,48 @@
+"""What a feature block is.
+
+A block is a frozen dataclass whose fields are all arrays. The checkpoint holds them under those fields' names, so
+renaming a field changes the store's format. `encode` uses only the functions of `xp`, so that it runs on NumPy's
+arrays and on TensorFlow's tensors alike.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from pricefit.model.features.matrix import FeatureMatrix
+from pricefit.model.fields import Rows
+
+NO_COLUMN = -1
+
+
+class Block(ABC):
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many columns it gives."""
+
+
+class DenseBlock(Block):
+    @abstractmethod
+    def encode(self, rows: Rows, xp: Any) -> Any:
+        """(n, width)"""
+
+
+class SparseBlock(Block):
+    """Columns of 0 and 1, of which a row sets only a few."""
+
+    @property
+    @abstractmethod
+    def entries(self) -> int:
+        """The most columns that one row sets."""
+
+    @abstractmethod
+    def encode(self, rows: Rows, xp: Any) -> Any:
+        """(n, entries): the columns that each row sets, padded with NO_COLUMN."""
+
+
+class DerivedBlock(Block):
+    """Dense columns that may be computed from those of the dense and the sparse blocks."""
+
+    @abstractmethod
+    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any) -> Any:
+        """(n, width). `base` holds the other two kinds of block."""

@@ -1,0 +1,53 @@
+"""Kernel features: how similar a row is to each of a set of centres."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pricefit.model.features.block import DerivedBlock
+from pricefit.model.features.matrix import FeatureMatrix
+from pricefit.model.fields import Floats, Rows
+
+
+@dataclass(frozen=True)
+class Kernel(DerivedBlock):
+    """A Matérn kernel of the distance r from a row to each centre, in a learned space."""
+
+    projection: Floats
+    """(base columns, dimensions): from a row's other features to that space."""
+    centres: Floats
+    smoothness: Floats
+    """Scalar. The kernel is (1 + smoothness·r)·exp(−r): Matérn 3/2 for 1, and the rougher Matérn 1/2 for 0."""
+
+    @property
+    def width(self) -> int:
+        return len(self.centres)
+
+    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any = np) -> Any:
+        return self.similarities(base.times(self.projection, xp), xp)
+
+    def similarities(self, points: Any, xp: Any = np) -> Any:
+        """(points, centres)"""
+        r = distances(points, self._centre_terms, xp)
+        decay = xp.exp(-r)
+        if self.smoothness:
+            r += 1
+            decay *= r
+        return decay
+
+    @cached_property
+    def _centre_terms(self) -> Floats:
+        return centre_terms(self.centres)
+
+
+def centre_terms(centres: Floats) -> Floats:
+    """[−2c, 1, |c|²] for each centre c, as columns. A little is added, which keeps the distance smooth at 0."""
+    return np.vstack([-2 * centres.T, np.ones(len(centres)), np.square(centres).sum(1) + 1e-8])
+
+
+def distances(points: Any, terms: Any, xp: Any = np) -> Any:
+    """(points, centres), from the `centre_terms`. One matrix product gives |p|² − 2p·c + |c|² for every pair."""
+    lengths = xp.sum(points * points, axis=1)[:, None]
+    return xp.sqrt(xp.abs(xp.concatenate([points, lengths, xp.ones_like(lengths)], axis=1) @ terms))

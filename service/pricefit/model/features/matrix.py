@@ -1,0 +1,43 @@
+"""The matrix that weights multiply."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pricefit.model.fields import Floats
+
+
+class FeatureMatrix(NamedTuple):
+    """Dense columns, then sparse ones. Its parts are NumPy's arrays or TensorFlow's tensors.
+
+    The sparse columns are held as a fixed number of entries a row (the ELLPACK format). A row that needs fewer
+    gives the rest a value of 0.
+    """
+
+    dense: Any
+    """(n, dense columns)"""
+    indices: Any
+    """(n, entries): each entry's place among the sparse columns."""
+    values: Any
+    """(n, entries)"""
+
+    def times(self, weights: Any, xp: Any = np) -> Any:
+        """The product with (columns, k) weights: (n, k). `xp` is the namespace of array functions."""
+        width = self.dense.shape[1]
+        if not self.indices.shape[1]:
+            return self.dense @ weights[:width]
+        looked_up = xp.take(weights[width:], self.indices, axis=0) * self.values[..., None]
+        return self.dense @ weights[:width] + xp.sum(looked_up, axis=1)
+
+    def sparse_part(self, width: int) -> sparse.csr_array:
+        """(n, width): the sparse columns, as SciPy holds them."""
+        is_set = self.values != 0
+        starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
+        return sparse.csr_array((self.values[is_set], self.indices[is_set], starts), (len(self.dense), width))
+
+    def toarray(self, width: int) -> Floats:
+        """(n, width): every column, with the zeros written out."""
+        if width == self.dense.shape[1]:
+            return np.asarray(self.dense)
+        return np.hstack([self.dense, self.sparse_part(width - self.dense.shape[1]).toarray()])

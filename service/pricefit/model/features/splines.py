@@ -1,0 +1,51 @@
+"""A piecewise-linear curve for each number."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pricefit.model.features.block import DenseBlock
+from pricefit.model.features.numbers import filled
+from pricefit.model.fields import Floats, Integers, Rows
+
+DAMPING = 0.3
+"""Beyond this distance from its usual range, a trend grows only logarithmically."""
+
+
+@dataclass(frozen=True)
+class Splines(DenseBlock):
+    """A trend for each number, and then the ramps of them all. Their weighted sum is a linear spline.
+
+    The trend is u = asinh(x/scale)·gain + offset: about log x for a small scale, and x for a large one.
+    Beyond `low` and `high` it is damped, and the ramps are flat.
+    """
+
+    fills: Floats
+    scale: Floats
+    gain: Floats
+    offset: Floats
+    low: Floats
+    high: Floats
+    owners: Integers
+    """(ramps,): the number that each ramp is of."""
+    knots: Floats
+    """Where each ramp starts to rise, with slope `slopes`, until it reaches `heights`."""
+    slopes: Floats
+    heights: Floats
+
+    @property
+    def width(self) -> int:
+        return len(self.fills) + len(self.owners)
+
+    def encode(self, rows: Rows, xp: Any = np) -> Any:
+        trends = self.trends(filled(rows.numbers, self.fills, xp), xp)
+        ramps = xp.take(trends, self.owners, axis=1)
+        ramps -= self.knots
+        ramps *= self.slopes
+        return xp.concatenate([trends, xp.minimum(xp.maximum(ramps, 0.0), self.heights)], axis=1)
+
+    def trends(self, numbers: Any, xp: Any = np) -> Any:
+        u = xp.arcsinh(numbers / self.scale) * self.gain + self.offset
+        inside = xp.minimum(xp.maximum(u, self.low), self.high)
+        return inside + xp.arcsinh((u - inside) / DAMPING) * DAMPING

@@ -1,0 +1,1 @@
+"""Choosing kernels: a map, and interactions among columns."""

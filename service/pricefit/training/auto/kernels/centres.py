@@ -1,0 +1,32 @@
+"""Where a kernel's centres go."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from pricefit.model.features.kernels import Kernel
+from pricefit.model.fields import Floats
+
+ROUNDS, ROWS_A_CENTRE = 4, 10
+
+
+@dataclass(frozen=True)
+class KernelChoice:
+    """A kernel, a first guess at its penalty, and the fields that it is about."""
+
+    kernel: Kernel
+    strength: float
+    fields: list[int]
+
+
+def centres_among(points: Floats, count: int) -> Floats:
+    """Every distinct point if there are few, else a few rounds of k-means. `points` are in random order."""
+    points = points[: count * ROWS_A_CENTRE]
+    distinct = points[np.sort(np.unique(points.round(6), axis=0, return_index=True)[1])]
+    if len(distinct) <= count:
+        return distinct
+    with warnings.catch_warnings(action="ignore"):  # a centre that is left with no points just stays where it is
+        centres: Floats = kmeans2(distinct, distinct[:count], ROUNDS, minit="matrix")[0]
+    return centres

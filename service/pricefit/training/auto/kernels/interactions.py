@@ -1,0 +1,80 @@
+"""The kernel through which columns' effects depend on one another."""
+
+import numpy as np
+
+from pricefit.model.features.kernels import Kernel
+from pricefit.model.fields import Floats, Integers
+from pricefit.training.auto.additive import Family
+from pricefit.training.auto.kernels.centres import KernelChoice, centres_among
+from pricefit.training.auto.kernels.length_scales import Patch, fitted_scales, neighbourhoods
+from pricefit.training.auto.pilot import PilotFit
+
+MOST_DIMENSIONS = 40
+ALWAYS_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 800, 4
+"""Centres beyond a few for each free weight that the kernel amounts to add only time."""
+SURE_ROWS = 25
+"""A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
+FEWEST_TO_SCALE, FEWEST_FOR_RESIDUALS = 1_200, 3_600
+LITTLE_FITTED = 0.05
+"""Free weights for each row, below which the pilot's residuals are nearly those of new rows."""
+SAMPLE, PATCH = 4_800, 300
+"""Rows far apart say little about one another, and many small patches cost far less than one large one."""
+
+
+def interactions(pilot: PilotFit, rows: float, most_centres: int) -> KernelChoice | None:
+    """`rows` is how many the kernel will be fitted to."""
+    axes, fields, effects = _axes(pilot)
+    if len(fields) < 2:
+        return None
+    # The last axis is the additive price itself, so that any effect can differ between cheap and dear rows.
+    scales = np.sqrt(np.append(effects, effects.max()) + 0.03 * effects.max() + 1e-12)
+    scales, strength, points = scales / np.linalg.norm(scales), 1.0, pilot.project(axes)
+    count = max(ALWAYS_CENTRES, len(points) // 2)
+    if len(points) > FEWEST_TO_SCALE:  # on fewer rows, fitting the scales fits noise
+        patches = _patches(pilot, points, scales)
+        fitted, sampled = fitted_scales(patches, scales), sum(len(patch.y) for patch in patches)
+        # More rows can show finer detail, and support more weights.
+        scales, strength = fitted.scales * (len(points) / sampled) ** 0.1, fitted.strength
+        count = max(USUAL_CENTRES, round(CENTRES_A_WEIGHT * fitted.degrees_of_freedom * np.sqrt(rows / sampled)))
+    kernel = Kernel(axes * scales, centres_among(points * scales, min(count, most_centres)), np.array(1.0))
+    strongest = np.argsort(-scales[:-1], kind="stable")
+    return KernelChoice(kernel, strength, fields[strongest[scales[strongest] > scales[:-1].max() / 3]].tolist())
+
+
+def _axes(pilot: PilotFit) -> tuple[Floats, Integers, Floats]:
+    """An axis of unit spread for each field that matters, and one more; those fields; and their effects' sizes.
+
+    A number's axis is half its trend and half its rank. A category's is its levels' effects.
+    """
+    owners, families = pilot.features.fields, pilot.features.families
+    of_field = owners[:, None] == np.arange(owners.max() + 1)
+    sure = pilot.weights * ((families < Family.LEVEL) | (pilot.means * len(pilot.rows) >= SURE_ROWS))
+    ranks = np.zeros(len(owners))
+    ranks[families == Family.RAMP] = 1 / pilot.features.splines.heights
+    axes = _unit(pilot, of_field * ranks[:, None])
+    axes += of_field * np.where(families < Family.LEVEL, families == Family.TREND, sure)[:, None]
+    effects = pilot.spread_of(of_field * pilot.weights[:, None])
+    axes = _unit(pilot, np.column_stack([axes, sure]))
+    fields = np.array([j for j in np.argsort(-effects, kind="stable") if axes[:, j].any()][:MOST_DIMENSIONS], int)
+    return axes[:, [*fields, -1]], fields, effects[fields]
+
+
+def _unit(pilot: PilotFit, axes: Floats) -> Floats:
+    spread = pilot.spread_of(axes)
+    return axes / np.where(spread > 1e-6 * np.abs(axes).max(axis=0), spread, np.inf)
+
+
+def _patches(pilot: PilotFit, points: Floats, scales: Floats) -> list[Patch]:
+    """What the kernel has to explain, on a sample.
+
+    With rows enough the additive part is as good as known, and its residuals serve. Otherwise it has
+    fitted part of the noise, so it is fitted again beside the kernel.
+    """
+    error = np.sqrt(pilot.tuned.error)
+    if len(points) > FEWEST_FOR_RESIDUALS or pilot.tuned.degrees_of_freedom.sum() < LITTLE_FITTED * len(points):
+        parts = neighbourhoods(points[:SAMPLE] * scales, PATCH)
+        return [Patch(points[part], pilot.residuals[part] / error) for part in parts]
+    sample = np.arange(FEWEST_TO_SCALE)
+    features = pilot.features.encoder.toarray(pilot.rows.take(sample)) - pilot.means
+    features /= np.sqrt(pilot.tuned.groups.penalty.diagonal)
+    return [Patch(points[sample], (pilot.target[sample] - pilot.target.mean()) / error, features @ features.T)]

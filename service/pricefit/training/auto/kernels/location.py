@@ -1,0 +1,72 @@
+"""Finds two columns that are coordinates on a map, by how they behave rather than by their names."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from pricefit.model.features.kernels import Kernel
+from pricefit.model.fields import Floats
+from pricefit.training.auto.kernels.centres import KernelChoice, centres_among
+from pricefit.training.auto.pilot import PilotFit
+
+SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 4_000, 150, 12, 5
+FIRST_LOOK, SHORT_LIST = 1_000, 5
+CLEAR, STANDARD_ERRORS, NEARLY_A_LINE = 0.2, 3.5, 0.01
+MANY_LEVELS = 20
+IF_CLEAR, IF_FAINT = (1_300, 2.0), (300, 8.0)
+"""The most centres, and a first guess at the penalty."""
+SCALE = 4.0
+"""Similarity falls by a factor of e over a quarter of a standard deviation."""
+
+
+def map_kernel(pilot: PilotFit) -> KernelChoice | None:
+    """A rough kernel, since prices change from one street to the next. A faint pattern gets fewer centres."""
+    trends = pilot.trends[:SAMPLE]
+    agreement, pair = _likeliest_pair(pilot, trends)
+    if agreement < STANDARD_ERRORS / np.sqrt(len(trends)):
+        return None
+    projection = np.zeros((pilot.features.encoder.width, 2))
+    projection[pair] = SCALE * _plane(trends[:, pair])
+    count, strength = IF_CLEAR if agreement > CLEAR else IF_FAINT
+    return KernelChoice(
+        Kernel(projection, centres_among(pilot.project(projection), count), np.array(0.0)), strength, pair
+    )
+
+
+def _likeliest_pair(pilot: PilotFit, trends: Floats) -> tuple[float, list[int]]:
+    """The pair in whose plane neighbours' residuals agree most, and that agreement."""
+    # A column such as a postcode has soaked up much of the pattern, so its effect is put back.
+    owners = pilot.features.fields
+    is_fine = (np.bincount(owners)[owners] > MANY_LEVELS) & (owners >= trends.shape[1])
+    residuals = (pilot.residuals + pilot.project((pilot.weights * is_fine)[:, None])[:, 0])[:SAMPLE]
+    residuals = residuals.clip(*np.quantile(residuals, [0.01, 0.99])) - residuals.mean()
+    distinct = np.array([len(np.unique(column)) for column in trends.T])
+    fine = [j for j in np.argsort(-distinct, kind="stable") if distinct[j] > min(100, len(trends) / 4)]
+    if len(trends) < FEWEST_ROWS or not residuals.any():
+        return 0, []
+    pairs = [list(pair) for pair in combinations(sorted(map(int, fine[:MOST_CANDIDATES])), 2)]
+    if len(pairs) > SHORT_LIST and len(trends) > FIRST_LOOK:
+        pairs = sorted(pairs, key=lambda pair: -_agreement(trends[:FIRST_LOOK, pair], residuals[:FIRST_LOOK]))[
+            :SHORT_LIST
+        ]
+    return max(((_agreement(trends[:, pair], residuals), pair) for pair in pairs), default=(0, []))
+
+
+def _plane(points: Floats) -> Floats:
+    """(2, 2): the identity, unless the columns nearly agree. Then their difference is what the plane can show."""
+    spreads, directions = np.linalg.eigh(np.cov(points.T))
+    if spreads[0] > NEARLY_A_LINE * spreads[1]:
+        return np.eye(2)
+    stretched: Floats = directions / np.sqrt(spreads.clip(1e-8)) * [0.5, 1]
+    return stretched
+
+
+def _agreement(points: Floats, residuals: Floats) -> float:
+    """The correlation of each residual with the mean of its nearest neighbours'."""
+    points = points @ _plane(points)
+    near = KDTree(points, balanced_tree=False).query(points, NEIGHBOURS + 1)[1]
+    # Among points that coincide, a row need not be listed first as its own neighbour.
+    others = np.where(near == np.arange(len(points))[:, None], near[:, :1], near)[:, 1:]
+    around = residuals[others].mean(axis=1)
+    return float(around @ residuals / (np.linalg.norm(around) * np.linalg.norm(residuals) or 1))

@@ -1,0 +1,1 @@
+"""Reading the table: its profile, its split, and passes over its rows."""

@@ -1,0 +1,196 @@
+"""The table's profile: each field's range and levels, and each row's target and fingerprint."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from pricefit.errors import InvalidError
+from pricefit.model.classes import classes_of
+from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Rows
+from pricefit.model.sales import Examples, Fingerprints, Sales, places_among
+from pricefit.schemas.jobs import JobOptions
+from pricefit.tables.parse.cells import ColumnParser
+from pricefit.tables.table import Table
+from pricefit.training.data.shards import Heartbeat, ShardPool, shards_of
+
+SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A range of the table's rows, which any trainer can read."""
+
+    sales: Sales
+    span: range
+    kept: Flags
+    """For each of its rows that has a target."""
+    place: slice
+    """Of its kept rows, in the profile's `target`."""
+
+    def batches(self, heartbeat: Heartbeat) -> Iterator[Examples]:
+        """Of its kept rows."""
+        seen = 0
+        for batch in self.sales.batches(self.span):
+            heartbeat()
+            kept = self.kept[seen : (seen := seen + len(batch.rows))]
+            yield batch if kept.all() else Examples(batch.rows.take(np.flatnonzero(kept)), batch.target[kept])
+
+
+@dataclass(frozen=True)
+class Profile:
+    sales: Sales
+    sizes: dict[range, int]
+    """How many rows have a target, in each shard's span."""
+    sample: Examples
+    """Up to about SAMPLE rows, from all over the table."""
+    all_targets: Floats
+    """The price or the class's code of each row that has one, in the table's order."""
+    all_fingerprints: Fingerprints
+    kept: Flags
+    """Which of those rows are fitted and measured. All else speaks of these alone."""
+    pool: ShardPool
+
+    @property
+    def fields(self) -> Fields:
+        return self.sales.fields
+
+    @cached_property
+    def target(self) -> Floats:
+        return self.all_targets if self.kept.all() else self.all_targets[self.kept]
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return self.all_fingerprints if self.kept.all() else self.all_fingerprints[self.kept]
+
+    def keeping(self, kept: Flags) -> "Profile":
+        target = _measured(self.fields.target, self.all_targets[kept])
+        sales = Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
+        sampled = np.flatnonzero(places_among(sales.fingerprints(self.sample), self.all_fingerprints[kept]) >= 0)
+        sample = Examples(self.sample.rows.take(sampled), self.sample.target[sampled]) if len(sampled) else self.sample
+        return replace(self, kept=kept, sales=sales, sample=sample)
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        kept = np.split(self.kept, np.cumsum([*self.sizes.values()])[:-1])
+        places = pairwise(accumulate((int(np.count_nonzero(each)) for each in kept), initial=0))
+        return [
+            Shard(self.sales, span, own, slice(*place))
+            for span, own, place in zip(self.sizes, kept, places, strict=True)
+        ]
+
+    def batches(self) -> Iterator[tuple[Rows, slice]]:
+        """Each batch's kept rows, and their place in `target`."""
+        start = 0
+        for shard in self.shards:
+            for batch in shard.batches(self.pool.heartbeat):
+                yield batch.rows, slice(start, start := start + len(batch.rows))
+
+    def heartbeat(self) -> None:
+        self.pool.heartbeat()
+
+
+def profile_table(table: Table, options: JobOptions, pool: ShardPool) -> Profile:
+    draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
+    pieces, sizes, count = [], {}, 0
+    target, fingerprints = np.empty(table.rows), np.empty(table.rows, np.uint64)
+    for span, piece in zip(spans, pool.map(partial(_ShardProfile, draft), spans), strict=True):
+        sizes[span] = piece.hand_over(target[count:], fingerprints[count:])
+        pieces.append(piece)
+        count += sizes[span]
+    target, fingerprints = target[:count], fingerprints[:count]
+    samples = [each for piece in pieces for each in piece.samples]
+    sample = Examples(Rows.stacked([each.rows for each in samples]), np.concatenate([each.target for each in samples]))
+    measured = {
+        field.name: field
+        for field in (*_numeric(draft.fields, pieces, sample.rows), *_categorical(draft.fields, pieces))
+    }
+    features = [measured[field.name] for field in draft.fields.features]
+    if all(field.missing == len(target) for field in features):
+        raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
+    fields = Fields(features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused)
+    return Profile(Sales(table, fields), sizes, sample, target, fingerprints, np.ones(len(target), bool), pool)
+
+
+def _draft_fields(table: Table, options: JobOptions) -> Fields:
+    """Fields that can read the table, and know nothing more of it yet."""
+
+    def draft(name: str, reading: ColumnParser, levels: list[str] | None = None) -> Field:
+        if levels is None:
+            levels = table.levels(name) if reading.type == "category" else []
+        return Field(name=name, reading=reading, levels=levels, counts=[1] * len(levels))
+
+    names, reading = options.features or [], table.reading(options.target)
+    if options.traits.always_classifies or reading.type == "category":
+        reading = reading if reading.type == "category" else ColumnParser(type="category")
+        target = draft(options.target, reading, classes_of(table, options.target))
+    else:
+        target = draft(options.target, reading)
+    unused = [column.name for column in table.columns if column.name not in names]
+    return Fields(features=[draft(name, table.reading(name)) for name in names], target=target, unused=unused)
+
+
+def _measured(target: Field, values: Floats) -> Field:
+    if target.is_category:
+        return _changed(target, counts=np.bincount(values.astype(int), minlength=len(target.levels)).tolist())
+    return _changed(target, low=values.min(), high=values.max(), mean=values.mean())
+
+
+def _changed(field: Field, **changes: object) -> Field:
+    return Field.model_validate({"name": field.name, "reading": field.reading, "levels": field.levels} | changes)
+
+
+class _ShardProfile:
+    """One shard's targets and fingerprints, its fields' extremes and counts, and a sample of its rows."""
+
+    def __init__(self, sales: Sales, span: range, heartbeat: Heartbeat) -> None:
+        width, stride = len(sales.fields.numeric), sales.table.rows // SAMPLE + 1
+        self.low, self.high, self.gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, int)
+        self.counts = [np.zeros(len(field.levels) + 1, int) for field in sales.fields.categorical]
+        self.targets, self.fingerprints, self.samples = [], [], []
+        for batch in sales.batches(span):
+            heartbeat()
+            self._count(batch.rows)
+            self.targets.append(batch.target)
+            self.fingerprints.append(sales.fingerprints(batch))
+            sampled = np.arange(0, len(batch.target), stride)
+            self.samples.append(Examples(batch.rows.take(sampled), batch.target[sampled]))
+
+    def hand_over(self, target: Floats, fingerprints: Fingerprints) -> int:
+        """Moves its own to the start of these, so that no row's are held twice. Returns how many."""
+        count = sum(map(len, self.targets))
+        for arrays, whole in ((self.targets, target), (self.fingerprints, fingerprints)):
+            np.concatenate([whole[:0], *arrays], out=whole[:count])
+            arrays.clear()
+        return count
+
+    def _count(self, rows: Rows) -> None:
+        low = rows.numbers.min(axis=0)
+        if np.isnan(low).any():
+            self.gaps += np.isnan(rows.numbers).sum(axis=0)
+            low = np.fmin.reduce(rows.numbers)
+        self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, np.fmax.reduce(rows.numbers))
+        for counts, codes in zip(self.counts, rows.codes.T, strict=True):
+            counts += np.bincount(codes - MISSING, minlength=len(counts))
+
+
+def _numeric(fields: Fields, pieces: list[_ShardProfile], rows: Rows) -> list[Field]:
+    low = np.nan_to_num(np.fmin.reduce([piece.low for piece in pieces]))
+    high = np.nan_to_num(np.fmax.reduce([piece.high for piece in pieces]))
+    gaps = np.sum([piece.gaps for piece in pieces], axis=0)
+    sample = np.sort(rows.numbers.T)  # NaN sorts last
+    medians = np.fmax(sample[np.arange(len(sample)), (np.isfinite(sample).sum(axis=1) - 1) // 2], low)
+    return [
+        _changed(field, missing=int(gaps[j]), low=low[j], high=high[j], median=medians[j])
+        for j, field in enumerate(fields.numeric)
+    ]
+
+
+def _categorical(fields: Fields, pieces: list[_ShardProfile]) -> list[Field]:
+    totals = (np.sum(counts, axis=0).tolist() for counts in zip(*(piece.counts for piece in pieces), strict=True))
+    return [
+        _changed(field, missing=counts[0], counts=counts[1:])
+        for field, counts in zip(fields.categorical, totals, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Gradient descent: all that surrounds the loop."""

@@ -1,0 +1,69 @@
+"""A version's metrics, its columns' importance, and its warnings."""
+
+import numpy as np
+
+from pricefit.model.comparison import has_skill
+from pricefit.model.explanation import importance
+from pricefit.model.fields import Floats
+from pricefit.model.metrics import measure
+from pricefit.model.predictor import Predictor
+from pricefit.model.sales import digest_of
+from pricefit.model.saved import TrainingRows
+from pricefit.schemas.common import Note
+from pricefit.schemas.models import Feature, Findings
+from pricefit.training.data.profile import Profile
+from pricefit.training.problems import Fit, Problems
+from pricefit.training.report.coefficients import interpret
+from pricefit.training.report.leaks import leaks
+
+
+def training_rows(problems: Problems, fit: Fit) -> TrainingRows:
+    profile = problems.final.encoded.profile
+    held_out = profile.fingerprints[problems.held_out], profile.target[problems.held_out]
+    return TrainingRows(profile.all_fingerprints, *held_out, fit.held_out_outputs, profile.sample)
+
+
+def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingRows) -> Findings:
+    profile, fields = problems.final.encoded.profile, predictor.fields
+    coefficients, about_coefficients = interpret(problems, fit) if problems.names else (None, [])
+    predicted = predictor.results(rows.outputs)
+    return Findings(
+        kind=problems.final.options.kind,
+        target=fields.target.name,
+        classes=fields.classes,
+        rows=len(profile.target),
+        table_digest=digest_of(profile.sales.table),
+        features=[Feature(name=field.name, type=field.reading.type) for field in fields.features],
+        example=fields.example,
+        coefficients=coefficients,
+        chosen=problems.choices,
+        metrics=measure(rows.actual, predicted, fields.target.mean),
+        importance=importance(predictor.outputs, profile.sample.rows, fields),
+        warnings=[
+            *fit.warnings,
+            *_missing_targets(profile),
+            *problems.notes,
+            *about_coefficients,
+            *leaks(fields, profile.sample),
+            *_no_skill(rows.actual, predicted),
+        ],
+    )
+
+
+def _missing_targets(profile: Profile) -> list[Note]:
+    table, target = profile.sales.table, profile.fields.target.name
+    count = table.rows - len(profile.all_targets)
+    message = f"Rows with no target were left out: {count:,}."
+    if texts := table.unreadable(target):
+        message += f" In {texts:,} of them it is text that is not a number."
+    return [Note(code="missing_target", message=message, column=target)] if count else []
+
+
+def _no_skill(actual: Floats, predicted: Floats) -> list[Note]:
+    if not len(actual) or not np.ptp(actual) or has_skill(actual, predicted):
+        return []
+    message = (
+        f"On {len(actual):,} held-out rows, the model is no better than always giving the same answer. "
+        "Check that the target is the right column, and that the table's rows were not mixed up."
+    )
+    return [Note(code="no_skill", message=message)]
