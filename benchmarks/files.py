@@ -1,5 +1,7 @@
 """Seconds to upload each kind of file, to price it and to page through it, at two sizes, beside pandas reading it.
 
+An upload is also compared with that of the same table as a plain CSV.
+
 python -m benchmarks.files [WORD …]     only the lines whose names hold one of the words
 """
 
@@ -99,6 +101,8 @@ class Kind:
     peer: Callable[[Path], pd.DataFrame] | None = pd.read_csv
     """None where pandas would leave cells as text, or needs another library."""
     rows: int = ROWS
+    plain: Callable[[int], pl.DataFrame] | None = None
+    """The same table with plain cells, if `table` has others."""
 
     def saved(self, rows, folder):
         self.write(self.table(rows), path := folder / "table")
@@ -122,8 +126,8 @@ KINDS = [
         csv(separator=";", decimal_comma=True),
         read_csv(sep=";", decimal=","),
     ),
-    Kind("CSV, currency and dates", dressed, peer=None),
-    Kind("CSV, timestamps", timed, peer=read_csv(parse_dates=["sold"])),
+    Kind("CSV, currency and dates", dressed, peer=None, plain=sales),
+    Kind("CSV, timestamps", timed, peer=read_csv(parse_dates=["sold"]), plain=sales),
     Kind("CSV, UTF-16", write=encoded("utf-16"), peer=read_csv(encoding="utf-16")),
     Kind("CSV, cp1252", write=encoded("cp1252"), peer=read_csv(encoding="cp1252")),
     Kind("CSV, 300 columns", partial(numbers, width=300), rows=ROWS // 10),
@@ -183,14 +187,19 @@ def line(kind, measure, running, folder):
     small, large = (measure(running, kind.saved(rows, folder), rows) for rows in (kind.rows // 10, kind.rows))
     path = folder / "table"
     peer = f"{best(lambda: kind.peer(path))[0]:.3f}" if kind.peer and measure is uploading else ""
-    size = path.stat().st_size / 1e6
-    print(f"{kind.name:34}{kind.rows:9,}{size:6.0f}{small:9.3f}{large:9.3f}{large / small:8.1f}{peer:>8}", flush=True)
+    size, plain = path.stat().st_size / 1e6, ""
+    if measure is uploading and (kind.plain or kind.write is not Kind.write):
+        plain = f"{measure(running, Kind('', kind.plain or kind.table).saved(kind.rows, folder), kind.rows):.3f}"
+    print(
+        f"{kind.name:34}{kind.rows:9,}{size:6.0f}{small:9.3f}{large:9.3f}{large / small:8.1f}{peer:>8}{plain:>8}",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
     with service() as (running, folder):
         running.train(Kind("").saved(20_000, folder), kind="linear", model="default")
-        print(f"{'':34}{'Rows':>9}{'MB':>6}{'A tenth':>9}{'All':>9}{'Growth':>8}{'pandas':>8}")
+        print(f"{'':34}{'Rows':>9}{'MB':>6}{'A tenth':>9}{'All':>9}{'Growth':>8}{'pandas':>8}{'Plain':>8}")
         for kinds, measure in ((KINDS, uploading), (PRICED, pricing), (PAGED, paging)):
             for kind in kinds:
                 if any(word in kind.name for word in sys.argv[1:] or [""]):

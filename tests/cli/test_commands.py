@@ -193,3 +193,15 @@ def test_help_loads_no_heavy_library():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"pydantic", "httpx", "numpy", "fastapi", "tensorflow"}
+
+
+def test_a_table_is_read_again_and_trained_on_by_its_id(run, service, name):
+    first = service.upload(homes())["id"]
+    second = run("reread", first, "--type", "rooms:category").stdout.strip()
+    result = json.loads(
+        run("train", "--dataset", second, "-t", "price", "-m", name, "--kind", "linear", "--json").stdout
+    )
+    assert (result["dataset"]["options"]["types"], result["job"]["status"]) == (["rooms:category"], "succeeded")
+    run("train", "--dataset", second, "-t", "prise", code=1)
+    assert service.get(f"/datasets/{second}")["rows"] == 300
+    run("train", "-t", "price", code=2)

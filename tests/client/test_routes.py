@@ -10,6 +10,7 @@ def use_datasets(client):
     dataset = client.upload(to_csv(homes()).encode())
     assert client.datasets(limit=1) == [client.dataset(dataset.id)] == [dataset]
     assert [row["sqft"] for row in client.rows(dataset.id, limit=2, offset=1)] == homes()["sqft"][1:3].tolist()
+    assert client.reread(dataset.id, types=["rooms:category"]).options.types == ["rooms:category"]
     return dataset.id
 
 

@@ -18,6 +18,7 @@ def test_a_backup_of_a_busy_store_serves_as_it_was(tmp_path, new_database):
     with Service(tmp_path / "copy") as restored:
         assert restored.price(model, HOME) == approx(HOME_PRICE)
         assert len(restored.get(f"/datasets/{dataset['id']}/rows", limit=1000)["rows"]) == 300
+        assert ok(restored.http.post(f"/datasets/{dataset['id']}/reread"), 201)["columns"] == dataset["columns"]
         assert ok(restored.cancel(running))["status"] == "cancelled"
         assert restored.price(restored.job(queued, wait=60), HOME) == approx(HOME_PRICE)
 

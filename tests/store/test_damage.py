@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from tests.harness import ok, path_of, pricefit
@@ -45,6 +46,15 @@ def test_damage_is_found_in_a_table_that_has_no_digests(tmp_path, damage):
     DAMAGE[damage](folder)
     with pytest.raises(DamagedDatasetError):
         Table(folder).verify()
+
+
+@pytest.mark.parametrize("damage", [zero_a_quarter, Path.unlink])
+def test_a_damaged_original_is_not_reread_but_its_table_still_serves(service, damage):
+    dataset = service.upload(homes(seed=8))
+    damage(service.store / "datasets" / dataset["id"] / "original" / "file")
+    assert ok(service.http.post(f"/datasets/{dataset['id']}/reread"), 409)["code"] == "damaged_dataset"
+    assert len(service.get(f"/datasets/{dataset['id']}/rows", limit=5)["rows"]) == 5
+    ok(service.http.delete(f"/datasets/{dataset['id']}"), 204)
 
 
 def test_a_backup_names_what_is_damaged_and_fails(tmp_path):

@@ -30,5 +30,7 @@ def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format, 
                 assert numbers_of(now) == approx(numbers_of(then)), model
         [dataset] = service.get("/datasets")["datasets"]
         assert [job["status"] for job in service.get("/jobs")["jobs"]] == ["succeeded"] * len(JOBS)
+        again = service.http.post(f"/datasets/{dataset['id']}/reread").json()
+        assert again.get("code") == ("file_not_kept" if format < "0003" else None)
         continued = service.train(dataset, model="linear", continue_from=1, epochs=5)
         assert continued["version"] == 2

@@ -45,6 +45,17 @@ def read(store):
     return lambda content, **options: Result(store(content, **options))
 
 
+@pytest.fixture(scope="session")
+def column(read):
+    """Reads these cells beside a column that says nothing of the locale."""
+
+    def column(cells, name="x", delimiter="\t", **options):
+        lines = (f"{cell}{delimiter}7\n" for cell in cells)
+        return read(f"{name}{delimiter}other\n{''.join(lines)}", **options)
+
+    return column
+
+
 class Result(Table):
     """A table, with its contents in the forms that tests compare."""
 

@@ -34,12 +34,20 @@ def priced(upload):
 
 
 def test_cells_come_back_as_written_and_are_priced_as_meant(priced):
-    assert priced("Spring\nzip;sqft;sold\n02134;1.234,5;01.02.2024\n10001;;\n94107;90 m2;\nTotal;;\n") == [
+    assert priced("Spring\nzip;sqft;sold\n02134;1.234,5;01.02.2024\n10001;;\n94107;90 kg;\nTotal;;\n") == [
         ["zip", "sqft", "sold", "predicted"],
         ["02134", "1.234,5", "01.02.2024", "2469.0"],
         ["10001", "", "", ""],
-        ["94107", "90 m2", "", "'=90 m2?"],
+        ["94107", "90 kg", "", "'=90 kg?"],
     ]
+
+
+def test_other_units_are_converted_to_the_models(priced):
+    assert [float(row[1]) for row in priced("sqft\n10 sq yd\n1 acre\n")[1:]] == pytest.approx([180, 87_120])
+
+
+def test_a_row_of_nothing_but_na_comes_back(priced):
+    assert priced("beds,sqft\n1,10\nNA,NA\n2,20\n")[2] == ["NA", "NA", ""]
 
 
 def test_a_workbooks_numbers_come_back_unchanged(priced, xlsx):

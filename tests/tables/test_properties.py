@@ -17,7 +17,7 @@ def seeded(examples):
     return settings(derandomize=True, max_examples=examples, deadline=None, database=None)
 
 
-NAMES = ["area", "sold", "sqft", "price"]
+NAMES = ["area", "sold", "size", "price"]
 SALE = st.tuples(
     st.sampled_from(["Elm", "Café Row", "St. John's, East", 'The "Oaks"', "None", "a;b", None]),
     st.dates(date(1990, 1, 1), date(2030, 1, 1)) | st.none(),
@@ -93,8 +93,8 @@ def test_workbooks_and_json_read_back_equal_with_some_cells_as_text(read, xlsx, 
 def test_a_value_sent_for_a_price_is_read_as_its_cell_was(read, sales, spell):
     rows = [spell(*sale) for sale in sales]
     table = read("\n".join("\t".join(row) for row in [NAMES, *rows]))
-    (chunk,) = table.chunks(["sqft", "price"], [])
-    sent = [[table.reading("sqft").read(row[2]), table.reading("price").read(row[3])] for row in rows]
+    (chunk,) = table.chunks(["size", "price"], [])
+    sent = [[table.reading("size").read(row[2]), table.reading("price").read(row[3])] for row in rows]
     assert sent == chunk.numbers.tolist()
 
 

@@ -15,11 +15,17 @@ class ThreadLimit:
 
     def __init__(self, threads: int) -> None:
         self._limiter = CapacityLimiter(threads)
+        self.tasks = 0
+        """How many are running or waiting."""
 
     async def run(
         self, work: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
     ) -> Result:
-        return await to_thread.run_sync(lambda: work(*arguments, **options), limiter=self._limiter)
+        self.tasks += 1
+        try:
+            return await to_thread.run_sync(lambda: work(*arguments, **options), limiter=self._limiter)
+        finally:
+            self.tasks -= 1
 
 
 class ConcurrencyLimits:

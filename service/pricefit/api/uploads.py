@@ -1,8 +1,9 @@
 """Streams an uploaded file to disk, whether it is the body itself or a multipart form's `file`."""
 
-import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+import asyncio
+import fcntl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
@@ -26,19 +27,10 @@ FILE_BODY: dict[str, Any] = {
         },
     }
 }
-"""The OpenAPI entry of a route that takes an `Uploaded`."""
+"""The OpenAPI entry of a route that takes a file."""
 
-
-@dataclass(frozen=True)
-class UploadedFile:
-    path: Path
-    """In a folder of its own, which lasts until the reply has been sent."""
-    name: str
-    """What the user's file was called. It is only ever shown, never used as a path."""
-
-    def digest(self, options: str) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: hashlib.sha256(options.encode())).hexdigest()
+EARLY_BYTES = 16 * 2**20
+"""A file's encoding is told from so many bytes, so no reader could start with fewer."""
 
 
 def _scratch(service: TheService) -> Iterator[Path]:
@@ -46,29 +38,54 @@ def _scratch(service: TheService) -> Iterator[Path]:
         yield Path(folder)
 
 
-async def _upload(request: Request, service: TheService, scratch: Annotated[Path, Depends(_scratch)]) -> UploadedFile:
-    path = scratch / "upload"
-    return UploadedFile(path, await _receive(request, path, service.settings))
+Scratch = Annotated[Path, Depends(_scratch)]
+"""A folder of the request's own, which lasts until the reply has been sent."""
 
 
-Uploaded = Annotated[UploadedFile, Depends(_upload)]
+@asynccontextmanager
+async def receiving(request: Request, path: Path, settings: Settings) -> AsyncIterator[asyncio.Task[str]]:
+    """Enters once the file has arrived or is well under way, and leaves once it has arrived.
+
+    Yields the transfer, whose result is the user's name for the file, which must never be used as a path.
+    If the transfer fails, its error replaces any that came of reading only a part of the file.
+    """
+    under_way = asyncio.Event()
+    transfer = asyncio.create_task(_receive(request, path, settings, under_way))
+    transfer.add_done_callback(lambda _: under_way.set())
+    try:
+        await under_way.wait()
+        if transfer.done():
+            transfer.result()
+        yield transfer
+    finally:
+        await transfer
 
 
-async def _receive(request: Request, path: Path, settings: Settings) -> str:
+async def _upload(request: Request, service: TheService, scratch: Scratch) -> Path:
+    await _receive(request, scratch / "upload", service.settings, asyncio.Event())
+    return scratch / "upload"
+
+
+Uploaded = Annotated[Path, Depends(_upload)]
+"""The whole file."""
+
+
+async def _receive(request: Request, path: Path, settings: Settings, under_way: asyncio.Event) -> str:
     body = chunks(request.scope, request.receive, settings.max_upload_bytes, "PRICEFIT_MAX_UPLOAD_BYTES")
     kind, options = parse_options_header(request.headers.get("content-type"))
     with path.open("wb") as file:
-        if kind != b"multipart/form-data":
-            async for chunk in body:
-                file.write(chunk)
-            return "table"
-        form = _Form(file)
+        fcntl.flock(file, fcntl.LOCK_EX)  # tells a reader that more is to come
+        form = _Form(file) if kind == b"multipart/form-data" else None
         try:
-            parser = form.parser(options.get(b"boundary", b"-"))
+            sink = form.parser(options.get(b"boundary", b"-")) if form else file
             async for chunk in body:
-                parser.write(chunk)
+                sink.write(chunk)
+                if file.tell() > EARLY_BYTES:
+                    under_way.set()
         except FormParserError as fault:
             raise InvalidError(f"The multipart form cannot be read: {fault}.", "malformed_form") from None
+    if not form:
+        return "table"
     if form.name is None or not form.is_complete:
         raise InvalidError("The form holds no whole file. Send it as: curl -F file=@sales.csv", "malformed_form")
     return form.name

@@ -1,10 +1,10 @@
-"""`pricefit datasets`, `models`, `promote`, `jobs` and `cancel`"""
+"""`pricefit datasets`, `reread`, `models`, `promote`, `jobs` and `cancel`"""
 
 from typing import Annotated
 
 import typer
 
-from pricefit.cli.connection import AsJson, Url, connected, print_json
+from pricefit.cli.connection import AsJson, ReadOverrides, TypeOverrides, Url, connected, print_json, read_options
 from pricefit.cli.training import require_success
 
 Limit = Annotated[int, typer.Option(help="The most to list, newest first.")]
@@ -17,6 +17,22 @@ def datasets(limit: Limit = 100, url: Url = None, as_json: AsJson = False) -> No
     with connected(url, as_json) as client:
         listed = client.datasets(limit)
         print_json(listed) if as_json else display.datasets(listed)
+
+
+def reread(
+    id: Annotated[str, typer.Argument(metavar="DATASET")],
+    types: TypeOverrides = None,
+    reading: ReadOverrides = None,
+    url: Url = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read an uploaded table's file again with corrections, and print the new dataset's id."""
+    from pricefit.cli import display
+
+    options = read_options(reading, types)
+    with connected(url, as_json) as client:
+        display.dataset(dataset := client.reread(id, **options))
+        print_json(dataset) if as_json else typer.echo(dataset.id)
 
 
 def models(

@@ -31,6 +31,9 @@ ReadOverrides = Annotated[
     list[str] | None,
     typer.Option("--read", metavar="NAME=VALUE", help="Override how the file is read, as in sheet=Sales."),
 ]
+TypeOverrides = Annotated[
+    list[str] | None, typer.Option("--type", metavar="COLUMN:TYPE", help="Correct a type, as in zip:category.")
+]
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -55,6 +58,12 @@ def pairs(arguments: list[str] | None) -> dict[str, str]:
             raise typer.BadParameter(printable(f"{quoted(argument)} {fault}."))
         found[name] = value
     return found
+
+
+def read_options(reading: list[str] | None, types: list[str] | None) -> dict[str, Any]:
+    """The query options that `--read` and `--type` stand for."""
+    options = pairs(reading)
+    return {**options, "types": [*(types or []), *filter(None, [options.get("types")])]}
 
 
 def read_settings(**given: Any) -> "Settings":

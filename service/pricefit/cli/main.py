@@ -84,6 +84,7 @@ for command in (
     training.train,
     pricing.predict,
     catalogue.datasets,
+    catalogue.reread,
     catalogue.models,
     catalogue.promote,
     catalogue.jobs,

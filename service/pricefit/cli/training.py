@@ -12,11 +12,13 @@ from pricefit.cli.connection import (
     AsJson,
     ModelName,
     ReadOverrides,
+    TypeOverrides,
     Url,
     connected,
     pairs,
     print_json,
     printable,
+    read_options,
 )
 from pricefit.errors import PricefitError
 
@@ -28,17 +30,18 @@ CHOSEN = "chosen for you"
 
 
 def train(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="A table of past sales.")],
     target: Annotated[str, typer.Option("--target", "-t", help="The column to predict.")],
+    file: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="A table of past sales.")
+    ] = None,
+    stored: Annotated[str | None, typer.Option("--dataset", help="An uploaded table's id, in place of FILE.")] = None,
     model: ModelName = "default",
     kind: Annotated[str | None, typer.Option(help="auto, linear, logistic or mlp.", show_default="auto")] = None,
     learning_rate: Annotated[float | None, typer.Option(show_default=CHOSEN)] = None,
     epochs: Annotated[int | None, typer.Option(show_default=CHOSEN)] = None,
     feature: Annotated[list[str] | None, typer.Option(help="Use only this column. May be repeated.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="Leave this column out. May be repeated.")] = None,
-    types: Annotated[
-        list[str] | None, typer.Option("--type", metavar="COLUMN:TYPE", help="Correct a type, as in zip:category.")
-    ] = None,
+    types: TypeOverrides = None,
     reading: ReadOverrides = None,
     others: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other job option, as in l2=0.1.")
@@ -58,13 +61,19 @@ def train(
     }
     options = {name: value for name, value in named.items() if value is not None} | {"model": model}
     options |= _other_options(others, taken={*options, "dataset", "target"})
-    read_options = pairs(reading)
-    types = [*(types or []), *filter(None, [read_options.pop("types", None)])]
+    if bool(file) == bool(stored) or (stored and (types or reading)):
+        raise typer.BadParameter("Give either FILE or --dataset. To correct an uploaded table, use `pricefit reread`.")
+    corrections = read_options(reading, types)
     with connected(url, as_json) as client:
-        with progress.uploading(file) as content:
-            dataset = client.upload(content, file.name, types=types, **read_options)
-        display.dataset(dataset)
-        job = _followed(client, _started(client, dataset.id, target, options))
+        if file:
+            with progress.uploading(file) as content:
+                dataset = client.upload(content, file.name, **corrections)
+            display.dataset(dataset)
+            job = _started(client, dataset.id, target, options)
+        else:
+            dataset = client.dataset(str(stored))
+            job = client.start(dataset.id, target, **options)
+        job = _followed(client, job)
         version = client.version(job.model, job.version) if job.version else None
         if as_json:
             print_json({"dataset": dataset, "job": job, "version": version})

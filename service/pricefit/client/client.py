@@ -48,6 +48,10 @@ class Client:
         with _form(content, name) as files:
             return self._call(Dataset, "POST", "/datasets", files=files, params=reading)
 
+    def reread(self, id: str, /, **reading: Any) -> Dataset:
+        """A new dataset from the same file, with these options on top of those that the table was read with."""
+        return self._call(Dataset, "POST", route("datasets", id, "reread"), params=reading)
+
     def datasets(self, limit: int = 100, offset: int = 0) -> list[Dataset]:
         return self._call(Datasets, "GET", "/datasets", params={"limit": limit, "offset": offset}).datasets
 

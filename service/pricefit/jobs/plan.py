@@ -35,7 +35,8 @@ def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
 def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> str:
     type = table.reading(target.name).type
     if rows < 2:
-        raise _bad_column(target, "needs a value in at least two rows to be the target")
+        causes = "".join(f". {note.message.rstrip('.')}" for note in table.notes if note.column == target.name)
+        raise _bad_column(target, f"needs a value in at least two rows to be the target{causes}")
     if type == "date":
         raise _bad_column(target, "holds dates, but the target must be a number or a class")
     if type == "category" or options.traits.always_classifies:

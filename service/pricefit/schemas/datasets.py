@@ -22,6 +22,7 @@ class ReadOptions(Request):
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     header_row: int | None = Field(None, ge=0, description="The header's row, from 1; 0 if there is none.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the first of February.")
+    swap_dates: bool | None = Field(None, description="Whether a spreadsheet exchanged day and month where it could.")
     types: list[str] = Field([], description="`column:type`, such as `rank:category`. May be repeated.")
 
 
@@ -49,6 +50,7 @@ class Dataset(Reply):
                         {"name": "area", "type": "category", "missing": 3, "distinct": 8},
                     ],
                     "notes": [],
+                    "options": {"types": ["area:category"]},
                 }
             ]
         }
@@ -60,6 +62,9 @@ class Dataset(Reply):
     rows: int
     columns: list[Column]
     notes: list[Note] = Field(description="Every guess made, and every row or cell set aside.")
+    options: ReadOptions | None = Field(
+        None, description="What it was read with. Null for a table from 0.1.0, whose file was not kept."
+    )
 
 
 class Datasets(Reply):

@@ -3,7 +3,9 @@
 import os
 import secrets
 import shutil
+import threading
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -75,6 +77,25 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def syncing_early(file: Path, folder: Path) -> Iterator[None]:
+    """Writes these to disk while they are still being made, so that the final sync has little left to wait for."""
+    done = threading.Event()
+
+    def keep_syncing() -> None:
+        while not done.wait(0.1):
+            sync(file)
+            sync_tree(folder)
+
+    with ThreadPoolExecutor(1) as thread:
+        syncing = thread.submit(keep_syncing)
+        try:
+            yield
+        finally:
+            done.set()
+        syncing.result()  # the system reports a failed write only once
 
 
 def sync_tree(folder: Path) -> None:

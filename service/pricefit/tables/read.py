@@ -1,28 +1,29 @@
 """Reads an uploaded file into a stored table."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast, get_args
 
-import polars as pl
-
 from pricefit.errors import InvalidError, did_you_mean, quoted
+from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.settings import Settings
 from pricefit.store.digests import write_digests
-from pricefit.tables.convert.draft import Draft, plain_type
+from pricefit.tables.convert.draft import Draft
 from pricefit.tables.convert.finish import Finisher
+from pricefit.tables.convert.plain import plain_type
 from pricefit.tables.convert.spill import Spill
 from pricefit.tables.formats.detect import open_grid
 from pricefit.tables.formats.grid import Grid, PlainTypes, SourceFile
-from pricefit.tables.infer.samples import ColumnHints, ColumnSample, infer_locale
-from pricefit.tables.infer.types import InferredType, infer_type
+from pricefit.tables.infer.samples import ColumnHints, ColumnSample, InferredType, infer_locale
+from pricefit.tables.infer.types import infer_type
 from pricefit.tables.layout.body import Body, ends_in_sums
-from pricefit.tables.layout.header import TableLayout, find_layout, no_rows
+from pricefit.tables.layout.header import VALUES, TableLayout, find_layout, no_rows
+from pricefit.tables.notes import column_note
 from pricefit.tables.parse.cells import ColumnParser, name_key
 from pricefit.tables.parse.numerals import Mark
 from pricefit.tables.stored.files import CELLS, DIGEST, MANIFEST, CellFile, TableManifest
@@ -33,15 +34,20 @@ _SAMPLE_CELLS = 30_000  # shared among the columns that need a sample
 
 
 def read_table(
-    source: Path, folder: Path, options: ReadOptions, settings: Settings, like: Mapping[str, ColumnParser] | None = None
+    source: Path,
+    folder: Path,
+    options: ReadOptions,
+    settings: Settings,
+    like: Mapping[str, ColumnParser] | None = None,
+    inherited_types: Sequence[str] = (),
 ) -> Table:
     """Stores the table in `source` in the empty `folder`, with working files beside `source`. Blocks.
 
     The columns in `like`, by name key, take its types, and it settles what the file leaves ambiguous.
-    Raises InvalidError or TooLargeError.
+    `source` may still be arriving: see `formats.growing`. Raises InvalidError or TooLargeError.
     """
     with TemporaryDirectory(dir=source.parent) as scratch:
-        TableFile.open(SourceFile(source, Path(scratch), options, settings)).store(folder, like or {})
+        TableFile.open(SourceFile(source, Path(scratch), options, settings, inherited_types)).store(folder, like or {})
     write_digests(folder, DIGEST)
     return Table(folder)
 
@@ -50,14 +56,14 @@ def read_table(
 class TableFile:
     """An upload whose format and layout are known."""
 
-    upload: SourceFile
+    source: SourceFile
     grid: Grid
     layout: TableLayout
 
     @classmethod
-    def open(cls, upload: SourceFile) -> "TableFile":
-        grid = open_grid(upload)
-        return cls(upload, grid, find_layout(grid, upload))
+    def open(cls, source: SourceFile) -> "TableFile":
+        grid = open_grid(source)
+        return cls(source, grid, find_layout(grid, source))
 
     def store(self, folder: Path, like: Mapping[str, ColumnParser]) -> Body:
         """Returns the body, which knows the rows that were stored. With `like`, the rows are items to be priced."""
@@ -68,8 +74,11 @@ class TableFile:
 
     def _store(self, folder: Path, like: Mapping[str, ColumnParser], limit: int) -> Body:
         hints = self._hints(like)
-        plain, body = self._plain_types(hints), Body(self.grid, self.layout, keep_doubtful=bool(like))
-        with (folder / CELLS).open("w+b") as cells, (self.upload.scratch / "spill").open("w+b") as spill:
+        plain, body = (
+            self._plain_types(hints, pricing=bool(like)),
+            Body(self.grid, self.layout, keep_doubtful=bool(like)),
+        )
+        with (folder / CELLS).open("w+b") as cells, (self.source.scratch / "spill").open("w+b") as spill:
             draft = Draft(CellFile(cells, len(hints)), Spill(spill), plain)
             for frame in body.frames(plain, limit):
                 draft.append(frame)
@@ -79,7 +88,8 @@ class TableFile:
             names = self.layout.names
             finished = [*in_order(lambda slot: finisher.column(slot, names[slot], types[slot]), range(len(names)))]
         columns = [column for column, _ in finished]
-        notes = [*self.grid.notes, *self.layout.notes, *body.notes, *(note for _, own in finished for note in own)]
+        notes = [*self.grid.notes, *self.layout.notes, *body.notes, *self._formula_notes()]
+        notes += (note for _, own in finished for note in own)
         # A delimiter at the end of each line makes a column with no name and no cells.
         kept = [each for each in columns if self.layout.header[each.slot] or draft.has_cells(each.slot)]
         groups = [stop - start for start, stop in pairwise(draft.cells.starts)]
@@ -89,41 +99,58 @@ class TableFile:
 
     def _hints(self, like: Mapping[str, ColumnParser]) -> list[ColumnHints]:
         names, header = self.layout.names, self.layout.header
-        types = _asked_types(self.upload.options.types, names)
+        types = _asked_types(self.source.options.types, names, self.source.inherited_types)
+        has_na = any(
+            cell == "NA" and kind in VALUES
+            for row in self.layout.head
+            for cell, kind in zip(row, self.layout.kinds, strict=True)
+        )
         return [
-            ColumnHints(name, slot == 0 and any(header) and not header[0], types.get(key), like.get(key))
+            ColumnHints(name, slot == 0 and any(header) and not header[0], types.get(key), like.get(key), has_na)
             for slot, (name, key) in enumerate(zip(names, map(name_key, names), strict=True))
         ]
 
-    def _plain_types(self, hints: list[ColumnHints]) -> PlainTypes:
-        columns = enumerate(zip(*self.layout.head, strict=True))
-        types = {slot: plain_type(cells) for slot, cells in columns if hints[slot].may_be_plain}
-        allowed = (pl.Int64,) if self.upload.options.decimal == "," else (pl.Int64, pl.Float64)
-        return {slot: dtype for slot, dtype in types.items() if dtype is not None and dtype in allowed}
+    def _plain_types(self, hints: list[ColumnHints], pricing: bool) -> PlainTypes:
+        """An item to be priced keeps its NA as text, since a row of nothing else would pass for a blank one."""
+        types = {
+            slot: plain_type(cells, self.source.options.decimal, self.grid.usual_decimal, skips_missing=not pricing)
+            for slot, cells in enumerate(zip(*self.layout.head, strict=True))
+            if hints[slot].may_be_plain(cells)
+        }
+        return {slot: each for slot, each in types.items() if each}
+
+    def _formula_notes(self) -> list[Note]:
+        finding = (
+            "has formulas that were never calculated, read as missing: {}. Open and save the file in a spreadsheet"
+        )
+        return [
+            column_note(name, "uncalculated_formulas", finding.format(self.grid.uncalculated[slot]))
+            for slot, name in enumerate(self.layout.names)
+            if slot in self.grid.uncalculated
+        ]
 
     def _infer_types(self, draft: Draft, hints: list[ColumnHints], plain: PlainTypes) -> list[InferredType]:
         slots = [slot for slot in range(len(hints)) if not draft.is_plain(slot)]
         size = min(5000, max(200, _SAMPLE_CELLS // max(1, len(slots))))
         samples = {slot: ColumnSample(hints[slot], draft.sample(slot, size), self.grid.typed) for slot in slots}
-        floats = sum(dtype == pl.Float64 and not self.grid.typed for dtype in plain.values())
-        locale = infer_locale([*samples.values()], floats, self.grid.usual_decimal, self.upload.options)
+        marks = [
+            each.decimal for each in plain.values() if each.decimal == "," or (each.decimal and not self.grid.typed)
+        ]
+        locale = infer_locale([*samples.values()], marks, self.grid.usual_decimal, self.source.options)
         types = {slot: infer_type(each, locale) for slot, each in samples.items()}
         amounts = {mark: InferredType("number", ColumnParser(type="number", decimal=mark)) for mark in get_args(Mark)}
-        return [
-            types.get(slot) or amounts["." if plain[slot] == pl.Float64 else locale.decimal]
-            for slot in range(len(hints))
-        ]
+        return [types.get(slot) or amounts[plain[slot].decimal or locale.decimal] for slot in range(len(hints))]
 
 
-def _asked_types(requests: list[str], names: list[str]) -> dict[str, ColumnType]:
+def _asked_types(requests: list[str], names: list[str], inherited: Sequence[str]) -> dict[str, ColumnType]:
     """By name key."""
     types = {}
-    for request in requests:
+    for request in (*inherited, *requests):
         name, _, kind = request.rpartition(":")
         if not name or kind.strip() not in get_args(ColumnType):
             choices = ", ".join(get_args(ColumnType))
             raise InvalidError(f"types has {quoted(request)}. Write column:type, with one of {choices}.")
-        if name_key(name) not in map(name_key, names):
+        if name_key(name) not in map(name_key, names) and request not in inherited:
             message = f"types names {quoted(name)}, which is not a column. {did_you_mean(name, names)}"
             raise InvalidError(message, "unknown_column", column=name)
         types[name_key(name)] = cast(ColumnType, kind.strip())

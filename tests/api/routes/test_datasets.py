@@ -2,6 +2,7 @@ import gzip
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from pytest import approx
 from tests.harness import ok, path_of, to_csv, until
@@ -43,6 +44,86 @@ def test_datasets_are_listed_newest_first(service):
 def test_query_options_override_the_reading(service):
     columns = service.upload("a,b\n1,01/02/2026\n", types=["a:category"], day_first=True)["columns"]
     assert (columns[0]["type"], columns[1]["min"]) == ("category", "2026-02-01")
+
+
+def reread(service, dataset, **options):
+    return service.http.post(f"/datasets/{dataset['id']}/reread", params=options)
+
+
+def types(dataset):
+    return [column["type"] for column in dataset["columns"]]
+
+
+def test_corrections_add_up_and_leave_the_earlier_table_alone(service):
+    first = service.upload("a,b,c\n1,2,01/02/2026\n", day_first=True)
+    second = ok(reread(service, first, types="a:category"), 201)
+    third = ok(reread(service, second, types="b:category"), 201)
+    assert (third["name"], types(third)) == ("sales.csv", ["category", "category", "date"])
+    assert third["columns"][2]["min"] == "2026-02-01"
+    fourth = ok(reread(service, third, types="A:number", day_first=False), 201)
+    assert (fourth["options"]["types"], fourth["columns"][2]["min"]) == (["A:number", "b:category"], "2026-01-02")
+    assert service.get(f"/datasets/{first['id']}") == first
+
+
+def test_a_reread_forgets_the_types_of_columns_that_are_gone_but_refuses_new_ones(service):
+    first = service.upload("a,b\nc,b\n1,2\n", header_row=1, types=["a:id", "b:category"])
+    second = ok(reread(service, first, header_row=2), 201)
+    assert (types(second), second["options"]["types"]) == (["number", "category"], ["b:category"])
+    assert ok(reread(service, second, types="a:id"), 422)["code"] == "unknown_column"
+
+
+def test_the_file_lasts_as_long_as_any_table_that_uses_it(service):
+    text = TABLE + "4,2026-04-01,Lasting,1\n"
+
+    def copies():
+        return {file.stat().st_ino for file in service.store.rglob("file") if file.read_bytes() == text.encode()}
+
+    first = service.upload(text)
+    second = ok(reread(service, first), 201)
+    assert len(copies()) == 1
+    ok(service.http.delete(f"/datasets/{first['id']}"), 204)
+    ok(reread(service, first), 404)
+    for dataset in (ok(reread(service, second), 201), second):
+        ok(service.http.delete(f"/datasets/{dataset['id']}"), 204)
+    assert not copies()
+
+
+def test_a_reread_may_be_retried(service):
+    url, key = f"/datasets/{service.upload(TABLE)['id']}/reread", {"Idempotency-Key": "reread-once"}
+    assert ok(service.http.post(url, headers=key), 201) == ok(service.http.post(url, headers=key), 201)
+    assert ok(service.http.post(url, headers=key, params={"day_first": True}), 409)["code"] == "key_reused"
+
+
+LARGE_ROWS = 400_000
+LARGE_PART = (b"0.123456789012345,0.123456789012345," * 2 + b"1\n") * LARGE_ROWS
+
+
+def has_begun_reading(service):
+    return any(file.stat().st_size for file in service.store.glob("scratch/*/table/cells.f64"))
+
+
+def test_a_large_file_is_read_while_it_arrives(service):
+    def body():
+        yield b"a,b,c,d,price\n" + LARGE_PART * 2
+        until(lambda: has_begun_reading(service))
+        yield b"1,1,1,1,7"
+
+    dataset = ok(service.http.post("/datasets", content=body()), 201)
+    assert (dataset["rows"], dataset["columns"][-1]["max"]) == (2 * LARGE_ROWS + 1, 7)
+    ok(service.http.delete(f"/datasets/{dataset['id']}"), 204)
+
+
+def test_a_file_that_is_broken_off_after_reading_began_is_not_stored(service):
+    def body():
+        yield b"a,b,c,d,price\n" + LARGE_PART * 2
+        until(lambda: has_begun_reading(service))
+        raise InterruptedError
+
+    before = service.get("/datasets")
+    with pytest.raises((InterruptedError, httpx.TransportError)):
+        service.http.post("/datasets", content=body())
+    until(lambda: not any(service.store.glob("scratch/*/upload")))
+    assert service.get("/datasets") == before
 
 
 def test_a_files_name_is_never_a_path(service):

@@ -1,16 +1,21 @@
+import fcntl
 import gzip
 import io
 import json
 import struct
 import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import date
+from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 
 from pricefit.errors import InvalidError, TooLargeError
 from pricefit.settings import Settings
 from pricefit.tables.formats import json_rows
+from pricefit.tables.formats.delimited import DelimitedText
 
 SALES = {"area": ["Elm", "Café Row", "Oak"], "price": [200000, 300000.5, 1.234]}
 ROWS = [list(SALES), *zip(*SALES.values(), strict=True)]
@@ -84,6 +89,12 @@ FILES = {
     "json lines": "\n".join(map(json.dumps, RECORDS)),
     "json in a wrapper": json.dumps({"count": 3, "data": RECORDS}),
     "json in a code fence": f"```json\n{json.dumps(RECORDS)}\n```\n",
+    "json lists below a header": json.dumps({"range": "A1:B4", "values": ROWS}),
+    "json list of lists": json.dumps(ROWS),
+    "json columns": json.dumps(SALES),
+    **{f"pandas' {orient}": pd.DataFrame(SALES).to_json(orient=orient) for orient in ("columns", "index", "split")},
+    "pandas' table": pd.DataFrame(SALES).to_json(orient="table", index=False),
+    "garbled utf-8": CSV.encode().decode("cp1252"),
     "parquet": parquet(SALES),
     "ods": ods(ROWS),
     "excel 2": excel_2(ROWS),
@@ -140,6 +151,54 @@ def test_parquet_types_are_kept_and_lists_left_out(read):
     assert "tags" in table.said("column_skipped")
 
 
+def test_a_json_schema_is_not_the_table_however_few_the_rows(read):
+    frame = pd.DataFrame({"a": [1], "b": [2], "c": [3]})
+    assert read(frame.to_json(orient="table", index=False)).cells == frame.to_dict("list")
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+def test_a_pandas_index_of_labels_is_a_column(read, orient):
+    frame = pd.DataFrame(SALES).set_index("area").rename_axis("index").assign(kind=["a", "b", "a"])
+    assert read(frame.to_json(orient=orient)).cells == frame.reset_index().to_dict("list")
+
+
+@pytest.mark.parametrize("frequency", ["D", "W-SUN", "M", "Q-DEC", "Y-DEC"])
+def test_a_pandas_period_in_parquet_is_its_first_day(read, frequency):
+    periods = pd.period_range("2024-02-14", periods=3, freq=frequency)
+    dtype = pl.Extension("pandas.period", pl.Int64, json.dumps({"freq": frequency}))
+    table = read(parquet({"when": pl.Series(periods.asi8).ext.to(dtype)}))
+    assert table.cells["when"] == [str(start.date()) for start in periods.start_time]
+
+
+def test_one_odd_column_does_not_get_a_parquet_file_refused(read):
+    """Polars cannot write this file. It has 23:59 and 00:01 at +05:30, and a decimal of 76 digits."""
+    table = read(Path(__file__).with_name("odd_columns.parquet").read_bytes())
+    assert table.cells == {"when": ["2024-01-01", "2024-01-02"], "price": [1.5, 2]}
+    assert "wide" in table.said("column_skipped")
+
+
+def test_an_infinite_date_in_parquet_is_missing(read):
+    dates = {"a": pl.Series([0, 2**31 - 1]).cast(pl.Date), "b": pl.Series([0, 2**63 - 1]).cast(pl.Datetime("us"))}
+    assert read(parquet(dates | {"c": [1, 2]})).cells == {
+        "a": ["1970-01-01", None],
+        "b": ["1970-01-01", None],
+        "c": [1, 2],
+    }
+
+
+def test_a_file_is_read_while_it_arrives(tmp_path, small_blocks):
+    source, lines = tmp_path / "upload", [f"{n},{2 * n}\n".encode() for n in range(2000)]
+    with ThreadPoolExecutor(1) as thread, source.open("wb", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.write(b"a,b\n" + b"".join(lines[:1000]) + lines[1000][:6])
+        frames = DelimitedText(source, ",").frames(1, 2, {})
+        first = next(frames)
+        rest = thread.submit(list, frames)
+        assert not wait([rest], timeout=0.1).done
+        file.write(lines[1000][6:] + b"".join(lines[1001:]))
+    assert pl.concat([first, *rest.result()]).rows() == [(str(n), str(2 * n)) for n in range(2000)]
+
+
 REFUSALS = {
     "empty": (b"", {}, "empty"),
     "header only": ("sqft,price\n", {}, "no rows"),
@@ -149,7 +208,9 @@ REFUSALS = {
     "cut parquet": (FILES["parquet"][:-20], {}, "Parquet"),
     "cut workbook": (FILES["ods"][:-20], {}, "workbook"),
     "cut json": (FILES["json"][:-1], {}, "cut short"),
-    "json columns": (json.dumps(SALES), {}, "columns, not rows"),
+    "json columns": ('{"a": [1, 2], "b": [1]}', {}, "differ in length"),
+    "json schema alone": ('{"schema": {"fields": [{"name": "a"}]}, "data": []}', {}, "no rows"),
+    "json row too short": ('{"columns": ["a", "b"], "data": [[1, 2], [3]]}', {}, "one cell for each"),
     "two files": (zipped({"a.csv": CSV, "b.csv": CSV}), {}, "2 files"),
     "unclosed quote": ('a,b\nx,1\n"y,2\nz,3\n', {}, "Row 3.*never closed"),
     "wrong encoding": (FILES["cp1252"], {"encoding": "utf-8"}, "near.*Caf.*encoding"),

@@ -1,20 +1,10 @@
 import random
+import re
 import uuid
 
 import pytest
 
 from pricefit.tables.parse.cells import ColumnParser
-
-
-@pytest.fixture
-def column(read):
-    """Reads these cells beside a column that says nothing of the locale."""
-
-    def column(cells, name="x", delimiter="\t", **options):
-        lines = (f"{cell}{delimiter}7\n" for cell in cells)
-        return read(f"{name}{delimiter}other\n{''.join(lines)}", **options)
-
-    return column
 
 
 @pytest.mark.parametrize(
@@ -43,7 +33,7 @@ def test_a_column_settles_what_its_cells_mean(column, cells, values):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["900 sqft", "90 m2", "1200 sqft", "80 m2"],
+        ["900 sqft", "90 kg", "1200 sqft", "80 kg"],
         ["$5", "€6", "$7", "€8"],
         ["13/02/24", "02/13/24", "14/02/24", "02/14/24"],
     ],
@@ -135,6 +125,61 @@ def test_yes_and_no_are_one_pair_of_levels(column):
     assert column(["F", "N"]).cells["x"] == ["F", "N"]
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["3 ROOM", "4 ROOM", "5 ROOM"] * 20 + ["EXECUTIVE"] * 2,
+        ["1", "2", "4"] * 20 + ["1B"] * 2,
+        ["1", "2", "1B"] * 20,
+        ["1", "2", "3"] * 20 + ["5+", "Studio"] * 3,
+        ["01 TO 03", "04 TO 06", "07 TO 09"] * 20,
+        ["EU", "NA", "AS"] * 2,
+        ["EMEA", "NA", "APAC"] * 2,
+    ],
+    ids=lambda cells: cells[-1],
+)
+def test_a_value_that_recurs_is_a_level(column, cells):
+    assert column(cells).cells["x"] == cells
+
+
+@pytest.mark.parametrize("cells", [[1, 2, 3] * 20 + ["TBC"] * 5, [*range(100, 160)] + ["Sem info"] * 5])
+def test_a_placeholder_that_recurs_is_still_missing(column, cells):
+    assert column(cells).cells["x"] == cells[:60] + [None] * 5
+
+
+def test_na_among_codes_is_missing_in_a_file_that_has_it_among_numbers(read):
+    assert read("state,price\nNY,1\nNA,2\nCA,NA\nCA,4\n").cells["state"] == ["NY", None, "CA", "CA"]
+
+
+def test_a_postcode_shows_its_zero_if_any_cell_has_kept_it(column):
+    assert column(["2134", "2134", "02134", "10001"], "zip").levels("zip") == ["02134", "10001"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("zip", ["SW1A 1AA", "N1 9GU"]),
+        ("zip", [98178, 98125]),
+        ("id", [f"ref-{n}" for n in range(30)]),
+        ("id", range(30)),
+        ("x", ["900 sqft", "90 kg", "1200 sqft", "80 kg"]),
+        ("x", ["13/02/24", "02/13/24", "14/02/24", "02/14/24"]),
+        ("x", [900, 950, "1000 - 1200"]),
+        ("x", ["1,234", "5,678"]),
+        ("x", ["01/02/2024"]),
+        ("x", ["2024-01-02", "13/02/2024"]),
+        ("sold", [45296, 45300]),
+        ("sale date", [1640995200, 1650995200]),
+    ],
+)
+def test_the_option_that_a_note_suggests_works(column, name, cells):
+    first = column(cells, name)
+    assert first.notes
+    for option, value in re.findall(r"set (\w+)=(.+)$", "\n".join(note.message for note in first.notes), re.M):
+        second = column(cells, name, **{option: [value] if option == "types" else value})
+        assert (second.types, second.cells) != (first.types, first.cells)
+
+
 def test_a_models_parsers_settle_a_single_row(read):
     like = {
         "sqft": ColumnParser(type="number", decimal=","),
@@ -159,6 +204,19 @@ class TestWhatAppearsLateInAFile:
     def test_text_makes_labels_of_the_numbers_before_it(self, column):
         cells = [str(n % 5) for n in range(400)] + ["4a", "B", "C"] * 200
         assert column(cells).cells["x"] == cells
+
+    def test_a_few_leading_zeros_make_codes_of_the_numbers_before_them(self, column):
+        cells = [str(10_000 + n % 900) for n in range(6000)] + ["02134"]
+        assert column(cells).cells["x"] == cells
+
+    @pytest.mark.parametrize(("late", "value"), [("1.234,5", 1234.5), ("1.234", 1234), ("NA", None), ("POA", None)])
+    def test_an_odd_cell_among_decimal_commas(self, column, late, value):
+        table = column([f"{n},25" for n in range(400)] + [late], delimiter=";")
+        assert table.cells["x"] == [n + 0.25 for n in range(400)] + [value]
+
+    def test_every_word_for_a_gap_is_missing_and_no_bad_cell(self, column):
+        table = column([1.5, "NA"] * 200 + ["null", "-", 2.5])
+        assert (table.cells["x"], table.notes) == ([1.5, None] * 200 + [None, None, 2.5], [])
 
     def test_a_day_past_the_twelfth_settles_the_order(self, column):
         assert column(["01/02/2024"] * 400 + ["13/02/2024"]).cells["x"][0] == "2024-02-01"

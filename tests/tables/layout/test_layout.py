@@ -36,6 +36,13 @@ def test_blank_rows_and_trailing_delimiters_leave_no_trace(read):
     assert (table.cells, table.notes) == (SALES, [])
 
 
+@pytest.mark.usefixtures("small_blocks")
+def test_a_blank_row_after_each_hides_no_second_table(read):
+    table = read((HEADER + BODY * 100 + "agent,office,phone\nAl,Elm,555\n").replace("\n", "\n\n"))
+    assert table.cells == {name: cells * 100 for name, cells in SALES.items()}
+    assert 'row 603 "agent"' in table.said("rows_set_aside")
+
+
 def test_a_report_in_sections_goes_on_after_each_total(read):
     section = "{}\n1000,2,200000\n1500,3,300000\nTotal,5,500000\n\n"
     table = read("sqft,beds,price\n" + section.format("Elm") + section.format("Oak"))

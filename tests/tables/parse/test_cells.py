@@ -55,7 +55,7 @@ def test_a_unit_or_currency_must_be_the_columns_own():
     parser = ColumnParser(type="number", unit="sqft", currency="$")
     assert [parser.read(text) for text in ("900 sq. ft.", "900", "USD 900")] == [900, 900, 900]
     with pytest.raises(ValueError, match="sqft"):
-        parser.read("90 m2")
+        parser.read("90 kg")
     with pytest.raises(ValueError, match=r"not in \$"):
         parser.read("€900")
 
@@ -80,6 +80,7 @@ def test_the_kinds_of_bad_cell_that_the_table_had_stay_missing(read):
     [
         *("2024-03-15", "2024/3/15", "20240315T000000", 20240315, "2024-03-15T23:10:00.5+02:00", "15/03/2024"),
         *("3/15/24 9:30 PM", "15.03.2024", "15-Mar-24", "Friday, March 15th, 2024", "15. März 2024"),
+        *("15 marca 2024 r.", "15 марта 2024", "15 de marzo de 2024", "2024年3月15日", "2024. 03. 15.", 20240315093000),
     ],
 )
 def test_dates_are_days_since_1970(value):

@@ -1,7 +1,7 @@
 """What a reader process does. The file parsers are imported inside functions, so that only a reader loads them."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -19,7 +19,10 @@ from pricefit.schemas.datasets import Dataset, ReadOptions
 from pricefit.schemas.predictions import FileOptions
 from pricefit.serving.pricer import Pricer
 from pricefit.settings import Settings
+from pricefit.store.folders import syncing_early
 from pricefit.store.models import Stored
+from pricefit.store.originals import keep_original
+from pricefit.tables.parse.cells import name_key
 
 
 def serve(parent: Connection) -> None:
@@ -52,12 +55,26 @@ def is_delimited(file: Path) -> bool:
     return detect.is_delimited(file)
 
 
-def store_table(file: Path, name: str, folder: Path, options: ReadOptions, settings: Settings) -> Dataset:
-    """The summary has no id yet."""
+def store_table(
+    file: Path, folder: Path, options: ReadOptions, settings: Settings, inherited_types: Sequence[str] = ()
+) -> Dataset:
+    """Keeps the file with its table. The summary has no id or name yet."""
     from pricefit.tables.read import read_table
 
-    table, now = read_table(file, folder, options, settings), datetime.now(UTC)
-    return Dataset(id="", name=name, created_at=now, rows=table.rows, columns=table.columns, notes=table.notes)
+    with syncing_early(file, folder):
+        table = read_table(file, folder, options, settings, inherited_types=inherited_types)
+        keep_original(file, folder)
+    types = {name_key(each.rpartition(":")[0]): each for each in (*inherited_types, *options.types)}
+    used = [types[key] for column in table.columns if (key := name_key(column.name)) in types]
+    return Dataset(
+        id="",
+        name="",
+        created_at=datetime.now(UTC),
+        rows=table.rows,
+        columns=table.columns,
+        notes=table.notes,
+        options=options.model_copy(update={"types": used}),
+    )
 
 
 def price_file(

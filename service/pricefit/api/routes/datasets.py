@@ -1,21 +1,24 @@
 """/datasets"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.errors import replies
 from pricefit.api.readers import tasks
 from pricefit.api.service import IdempotencyKey, Paging, Service, TheService
-from pricefit.api.uploads import FILE_BODY, Uploaded, UploadedFile
-from pricefit.errors import DamagedDatasetError
+from pricefit.api.uploads import FILE_BODY, Scratch, receiving
+from pricefit.errors import ConflictError, DamagedDatasetError, quoted
 from pricefit.schemas.datasets import Dataset, DatasetRows, Datasets, ReadOptions
-from pricefit.store.retries import Receipt
+from pricefit.store.originals import link_original
+from pricefit.store.retries import NO_RECEIPT, Receipt
 from pricefit.tables.table import Table
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"], route_class=StrictRoute)
@@ -23,20 +26,63 @@ router = APIRouter(prefix="/datasets", tags=["Datasets"], route_class=StrictRout
 
 @router.post("", status_code=201, openapi_extra=FILE_BODY, responses=replies(409, 413))
 async def upload_dataset(
-    upload: Uploaded, options: Annotated[ReadOptions, Query()], service: TheService, key: IdempotencyKey = None
+    request: Request,
+    options: Annotated[ReadOptions, Query()],
+    service: TheService,
+    scratch: Scratch,
+    key: IdempotencyKey = None,
 ) -> Dataset:
     """Stores a table. Its format comes from its content; `notes` lists every guess, and the options override them."""
-    return await service.limits.tables.run(_store, upload, options, service, key)
+    file, receipt = scratch / "upload", NO_RECEIPT
+    async with receiving(request, file, service.settings) as transfer:
+        if key or service.limits.tables.tasks:  # slow senders must not hold every reader
+            await transfer
+        if key:
+            receipt = Receipt(key, await service.limits.tables.run(_digest, file, options))
+            if earlier := await to_thread.run_sync(service.store.datasets.made_for, receipt):
+                return earlier
+        summary = await service.limits.tables.run(_read, service, file, options)
+    return await to_thread.run_sync(_add, service, file, summary, await transfer, receipt)
 
 
-def _store(upload: UploadedFile, options: ReadOptions, service: Service, key: str | None) -> Dataset:
-    receipt = Receipt(key, key and upload.digest(options.model_dump_json()))
-    if key and (earlier := service.store.datasets.made_for(receipt)):
-        return earlier
-    draft = upload.path.with_name("table")
-    draft.mkdir()
-    task = partial(tasks.store_table, upload.path, upload.name, draft, options, service.settings)
-    return service.store.datasets.add(draft, service.readers.read(upload.path, task), receipt)
+@router.post("/{id}/reread", status_code=201, responses=replies(404, 409, 413))
+async def reread_dataset(
+    id: str, options: Annotated[ReadOptions, Query()], service: TheService, scratch: Scratch, key: IdempotencyKey = None
+) -> Dataset:
+    """Reads the table's file again as a new dataset, with these options on top of those that it was read with."""
+
+    def reread() -> Dataset:
+        receipt = Receipt(key, key and sha256(f"{id} {options.model_dump_json()}".encode()).hexdigest())
+        if key and (earlier := service.store.datasets.made_for(receipt)):
+            return earlier
+        first, file = service.store.datasets.get(id), scratch / "upload"
+        if first.options is None:
+            message = f"Dataset {quoted(id)} was stored before files were kept. Upload its file again."
+            raise ConflictError(message, "file_not_kept")
+        with _unless_deleted(service, id):
+            link_original(service.store.datasets.folder(id), file)
+        merged = first.options.model_copy(update={"types": []} | options.model_dump(exclude_defaults=True))
+        return _add(service, file, _read(service, file, merged, first.options.types), first.name, receipt)
+
+    return await service.limits.tables.run(reread)
+
+
+def _digest(file: Path, options: ReadOptions) -> str:
+    """An option that 0.1.0 lacked counts only if it is set, so that the keys which it stored still match."""
+    text = options.model_dump_json(exclude={"swap_dates"} if options.swap_dates is None else None)
+    with file.open("rb") as content:
+        return file_digest(content, lambda: sha256(text.encode())).hexdigest()
+
+
+def _read(service: Service, file: Path, options: ReadOptions, inherited_types: Sequence[str] = ()) -> Dataset:
+    """Into the folder `table` beside the file."""
+    (draft := file.with_name("table")).mkdir()
+    task = partial(tasks.store_table, file, draft, options, service.settings, inherited_types)
+    return service.readers.read(file, task)
+
+
+def _add(service: Service, file: Path, summary: Dataset, name: str, receipt: Receipt) -> Dataset:
+    return service.store.datasets.add(file.with_name("table"), summary.model_copy(update={"name": name}), receipt)
 
 
 @router.get("")
@@ -64,11 +110,18 @@ async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
 
 @contextmanager
 def opened(service: Service, id: str) -> Iterator[Table]:
-    """The stored table, checked for damage. If it is deleted while it is being read, says that it is gone."""
-    try:
+    """The stored table, checked for damage."""
+    with _unless_deleted(service, id):
         folder = service.store.datasets.folder(id)
         _verify(folder, tuple(file.stat().st_ctime_ns for file in sorted(folder.glob("*"))))
         yield Table(folder)
+
+
+@contextmanager
+def _unless_deleted(service: Service, id: str) -> Iterator[None]:
+    """If the dataset is deleted while its files are being read, says that it is gone, and not that it is damaged."""
+    try:
+        yield
     except (FileNotFoundError, DamagedDatasetError):
         service.store.datasets.get(id)
         raise

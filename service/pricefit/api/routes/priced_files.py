@@ -36,8 +36,8 @@ async def predict_file(
 
     The header `Pricefit-Notes` lists, as JSON, the first guesses that were made in reading it.
     """
-    out = upload.path.with_name("priced")
-    pricing = service.limits.tables.run(_price, upload.path, out, options, service)
+    out = upload.with_name("priced")
+    pricing = service.limits.tables.run(_price, upload, out, options, service)
     notes = [note.model_dump() for note in await while_connected(request.receive, pricing)]
     while len(header := json.dumps(notes)) > MAX_HEADER_BYTES:
         notes.pop()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pricefit.tables.convert.draft import ColumnBatch
 from pricefit.tables.parse.cells import ColumnParser, level_key, text_pattern
 from pricefit.tables.parse.dates import TIMESTAMP
-from pricefit.tables.parse.numerals import DIGITS, POWERS_OF_TEN
+from pricefit.tables.parse.numerals import DIGITS
 from pricefit.tables.stored.files import Floats
 from pricefit.tables.tolerance import Occurrences
 
@@ -21,11 +21,7 @@ FastPath = Callable[[pl.Series], pl.Series]
 """Gives what `ColumnParser.read` would for the cells of one shape, and null for the others."""
 
 _AFFIXES = re.compile(r"([^\d.,]*)\d(?:[\d.,' ]*\d)??((?: ?[^\d.,' ].*)?)")
-_FACTORS = {
-    float(f"{sign}1000e{power}"): f"{sign}{{}}e{power}"
-    for sign in ("", "-")
-    for power in (-2, 0, *POWERS_OF_TEN.values())
-}
+_FACTORS = {float(f"{sign}1000e{power}"): f"{sign}{{}}e{power}" for sign in ("", "-") for power in range(-2, 10)}
 """By what a prefix and a suffix make of 1000, a format that does the same to any digits."""
 _MOST_BAD_PATTERNS = 20
 
@@ -147,13 +143,13 @@ class LevelConverter:
         return codes[places]
 
     def labels(self) -> list[str]:
-        """Each level in its commonest spelling."""
-        labels, most = [""] * len(self._codes), [0] * len(self._codes)
+        """Each level in its commonest spelling, but a postcode with its leading zero if any cell has kept it."""
+        labels, most = [""] * len(self._codes), [(False, 0)] * len(self._codes)
         for label, code, count in zip(
             self._spellings, self._spelling_codes, self._spelling_counts.tolist(), strict=True
         ):
-            if count > most[code]:
-                labels[code], most[code] = label, count
+            if (rank := (self._parser.postcode and label.startswith("0"), count)) > most[code]:
+                labels[code], most[code] = label, rank
         return labels
 
     def merged(self) -> list[tuple[str, str]]:

@@ -1,39 +1,23 @@
 """A table after one pass over its file: plain numbers are in place, and other cells wait as text."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from pricefit.tables.convert.plain import LEADING_ZERO, to_cells, to_numbers
 from pricefit.tables.convert.spill import Spill
-from pricefit.tables.formats.grid import PlainTypes, series_to_text
+from pricefit.tables.formats.grid import PlainTypes
 from pricefit.tables.infer.name_hints import CellCounts
 from pricefit.tables.layout.body import ROW
 from pricefit.tables.parse.cells import tidy
 from pricefit.tables.stored.files import CellFile, Floats
 
-_PLAIN = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?").fullmatch
-_SHOWS_A_POINT = re.compile(r"(?![-+]?[1-9][0-9]{0,2}\.[0-9]{3}$).*[.eE]").match
 _EXACT = 2.0**53
-
-
-def plain_type(cells: Sequence[str]) -> pl.DataType | None:
-    """The type that Polars can parse a column as, judging by its first cells, with no doubt of their meaning.
-
-    Whole numbers stay Int64, so that a later "1.234" comes back as text and is not taken for a fraction.
-    """
-    cells = [cell for cell in cells if cell]
-    if not cells or not all(map(_PLAIN, cells)):
-        return None
-    if any(map(_SHOWS_A_POINT, cells)):
-        return pl.Float64()
-    return None if any("." in cell for cell in cells) else pl.Int64()
 
 
 @dataclass(frozen=True)
@@ -70,7 +54,9 @@ class Draft:
         large = np.fmax(-totals[2], totals[3]) >= _EXACT
         for slot, cells in enumerate(columns):
             if large[slot] or cells.dtype == pl.String:
-                self._waiting[len(self._totals), slot] = series_to_text(cells)
+                self._waiting[len(self._totals), slot] = (
+                    cells if cells.dtype == pl.String else to_cells(cells, self._plain.get(slot))
+                )
         self._waiting[len(self._totals), ROW] = frame[ROW]
         self._filled.update({slot: len(cells) - cells.null_count() for slot, cells in enumerate(columns)})
         self._totals.append(totals)
@@ -89,7 +75,7 @@ class Draft:
                 cells = self._waiting[group, slot]
             elif plain_too:
                 values = self.cells.read([slot], *self.cells.starts[group : group + 2])[0]
-                cells = series_to_text(pl.Series(values, nan_to_null=True))
+                cells = to_cells(pl.Series(values, nan_to_null=True), self._plain.get(slot))
             else:
                 continue
             yield ColumnBatch(group, cells, partial(self._waiting.__getitem__, (group, ROW)))
@@ -100,7 +86,9 @@ class Draft:
         for batch in self.batches(slot, plain_too=True):
             cells = batch.cells.drop_nulls()
             if share < 1:
+                zeros = cells.filter(cells.str.starts_with("0"))  # a few leading zeros show that all are codes
                 cells = cells.sample(math.ceil(share * len(cells)), seed=batch.group)
+                cells.append(zeros.filter(zeros.str.contains(LEADING_ZERO)).head(1))
             for text, count in Counter(cells.to_list()).items():
                 sample[tidy(text)] += count
         return sample
@@ -116,17 +104,17 @@ class Draft:
 
     def _parsed(self, slot: int, cells: pl.Series) -> pl.Series:
         """One odd cell turns its whole batch into text, most of which is still plain."""
-        if cells.dtype == pl.String and slot in self._plain:
-            with suppress(pl.exceptions.InvalidOperationError):
-                return cells.cast(self._plain[slot])
-        return cells
+        return to_numbers(cells, self._plain[slot]) if cells.dtype == pl.String and slot in self._plain else cells
 
 
 def _totals(group: Floats) -> Floats:
     """Count, sum, least and greatest, with shape (4, slots), of a group with shape (slots, rows)."""
     with np.errstate(over="ignore", invalid="ignore"):
-        counts, sums = np.full(len(group), float(group.shape[1])), group.sum(axis=1)
-        for slot in np.flatnonzero(np.isnan(sums)):
+        totals = np.array(
+            [np.full(len(group), group.shape[1]), group.sum(axis=1), group.min(axis=1), group.max(axis=1)]
+        )
+        for slot in np.flatnonzero(np.isnan(totals[1])):
             present = group[slot][~np.isnan(group[slot])]
-            counts[slot], sums[slot] = len(present), present.sum()
-    return np.array([counts, sums, np.fmin.reduce(group, axis=1), np.fmax.reduce(group, axis=1)])
+            ends = (present.min(), present.max()) if len(present) else (np.nan, np.nan)
+            totals[:, slot] = len(present), present.sum(), *ends
+    return totals

@@ -1,7 +1,7 @@
 """From a draft and its inferred types to finished columns, with their summaries and notes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,9 @@ from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Column
 from pricefit.tables.convert.converters import LevelConverter, ValueConverter
 from pricefit.tables.convert.draft import Draft
-from pricefit.tables.infer.types import InferredType
+from pricefit.tables.infer.dates import SWAPPABLE
+from pricefit.tables.infer.samples import InferredType
+from pricefit.tables.notes import column_note
 from pricefit.tables.parse.cells import NO_LEVEL, ColumnParser
 from pricefit.tables.stored.files import StoredColumn, levels_path
 
@@ -31,7 +33,7 @@ class Finisher:
         elif parser.type == "category":
             distinct = self._store_levels(slot, name, parser, notes)
         elif not self.draft.is_plain(slot):
-            parser = self._store_values(slot, name, parser, notes)
+            parser = self._store_values(slot, name, inferred, notes)
         count, total, low, high = self.draft.totals(slot)
         ranged = count > 0 and inferred.type in ("number", "date")
         summary = Column(
@@ -53,8 +55,7 @@ class Finisher:
         levels_path(self.folder, slot).write_bytes(orjson.dumps(labels))
         if merged := levels.merged():
             shown = ", ".join(f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merged[:3])
-            message = f"Column {quoted(name)} spells some levels in several ways. Read {shown}."
-            notes.append(Note(code="levels_merged", message=message, column=name))
+            notes.append(column_note(name, "levels_merged", f"spells some levels in several ways. Read {shown}"))
         return len(labels)
 
     def _store_ids(self, slot: int) -> None:
@@ -73,9 +74,12 @@ class Finisher:
                 count += len(labels)
             file.write(b"]")
 
-    def _store_values(self, slot: int, name: str, parser: ColumnParser, notes: list[Note]) -> ColumnParser:
+    def _store_values(self, slot: int, name: str, inferred: InferredType, notes: list[Note]) -> ColumnParser:
+        parser = inferred.parser
         values = ValueConverter(parser)
         for batch in self.draft.batches(slot, plain_too=parser.type == "date"):
+            if inferred.swap_dates:
+                batch = replace(batch, cells=batch.cells.str.replace(SWAPPABLE, "${1}-${3}-${2}"))
             self.draft.replace(batch.group, slot, values.convert(batch))
         if values.bad_cells.count and not self.draft.totals(slot)[0]:
             message = f"Column {quoted(name)} holds no {parser.type}s: {values.bad_cells}."

@@ -8,22 +8,26 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import polars as pl
 
-from pricefit.errors import quoted
+from pricefit.tables.formats import quotes
 from pricefit.tables.formats.delimiters import find_delimiter
 from pricefit.tables.formats.encodings import as_utf8, not_encoded_as
-from pricefit.tables.formats.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, SourceFile, to_text, unreadable
+from pricefit.tables.formats.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, SourceFile, to_text
+from pricefit.tables.formats.growing import open_growing, open_growing_text
 from pricefit.tables.threads import in_order
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _LONE_RETURN = re.compile(b"\r[^\n]").search
 _UNQUOTED_ASCII = b"\t\r\n" + bytes(range(32, 127)).replace(b'"', b"")
 _AS_THEY_ARE = {str, int, type(None)}  # the csv module spells these as `to_text` does
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
-_MOST_LINES_IN_A_CELL = 1000
+_MOST_LINES_IN_A_CELL = 10_000
 
 csv.field_size_limit(2**30)
 
@@ -41,7 +45,15 @@ def save_rows(rows: Iterable[Iterable[object]], path: Path) -> "DelimitedText":
         csv.writer(file).writerows(
             [cell if type(cell) in _AS_THEY_ARE else to_text(cell) for cell in row] for row in rows
         )
-    return DelimitedText(path, ",")
+    return DelimitedText(path, ",", checks_quotes=False)
+
+
+@dataclass(frozen=True)
+class _Block:
+    text: bytes
+    quote: str | None = '"'
+    is_regular: bool = True
+    """Whether Polars would read its quotes rightly."""
 
 
 @dataclass(frozen=True)
@@ -50,21 +62,26 @@ class DelimitedText:
     """UTF-8."""
     delimiter: str
     """A space stands for any run of spaces."""
+    checks_quotes: bool = True
 
     def head(self) -> list[Row]:
-        with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        with open_growing_text(self.path, "utf-8-sig", "replace", newline="") as file:
             return list(islice(self._rows(file), HEAD_ROWS))
 
     def frames(self, skip: int, width: int, plain: PlainTypes) -> Iterator[pl.DataFrame]:
+        def parsed(block: _Block) -> tuple[bytes, pl.DataFrame | None]:
+            return block.text, self._regular(block.text, block.quote, width, plain) if block.is_regular else None
+
         row = skip + 1
-        blocks = self._blocks(skip, max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width))
-        for block, frame in in_order(lambda block: (block, self._regular(block, width, plain)), blocks):
+        for block, frame in in_order(parsed, self._blocks(skip, max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width))):
             if frame is None:
                 frame = self._irregular(block, width, row)
+            elif self.checks_quotes and b'"' in block and block.count(b"\n", 0, -1) >= frame.height:
+                quotes.check_frame(frame, row, self.delimiter)
             row += frame.height
             yield frame
 
-    def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
+    def _rows(self, lines: Iterable[str]) -> "Reader":
         if self.delimiter == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
@@ -79,63 +96,82 @@ class DelimitedText:
             start = file.tell()
         return start % 2**64  # above these bits, `tell` packs the decoder's state
 
-    def _blocks(self, skip: int, size: int) -> Iterator[bytes]:
+    def _blocks(self, skip: int, size: int) -> Iterator[_Block]:
         """Whole rows, about `size` bytes at a time."""
-        with self.path.open("rb") as file:
-            start = self._offset(skip)
-            while block := _whole_lines(file, start, size):
-                pieces, quotes = [block], block.count(b'"') if b'"' in block else 0
-                while quotes % 2 and len(pieces) < _MOST_LINES_IN_A_CELL - 1:
-                    pieces.append(file.readline())
-                    quotes += pieces[-1].count(b'"')
-                start = file.tell()
-                yield b"".join(pieces)
+        with open_growing(self.path) as file:
+            file.seek(self._offset(skip))
+            while text := _whole_lines(file, size):
+                if standard := quotes.standardised(text, self.delimiter):
+                    yield _Block(standard)
+                elif not quotes.opens_cells(text, self.delimiter):
+                    yield _Block(text, quote=None)
+                else:
+                    text += self._rest_of_row(text, file)
+                    standard = quotes.standardised(text, self.delimiter)
+                    yield _Block(standard or text, is_regular=bool(standard))
 
-    def _regular(self, block: bytes, width: int, plain: PlainTypes) -> pl.DataFrame | None:
+    def _rest_of_row(self, block: bytes, file: BinaryIO) -> bytes:
+        """The further lines of a quoted cell that the block ends in."""
+        lines, rest = block.splitlines(keepends=True), list[bytes]()
+
+        def all_lines() -> Iterator[bytes]:
+            yield from lines
+            for line in islice(file, _MOST_LINES_IN_A_CELL):
+                rest.append(line)
+                yield from line.splitlines(keepends=True)
+
+        rows = self._rows(line.decode("latin-1") for line in all_lines())
+        while rows.line_num < len(lines):
+            next(rows)
+        return b"".join(rest)
+
+    def _regular(self, block: bytes, quote: str | None, width: int, plain: PlainTypes) -> pl.DataFrame | None:
         """The block as Polars reads it, unless it has a quirk that Polars refuses or would misread."""
-        if (b'"' in block and f'{self.delimiter} "'.encode() in block) or (b"\r" in block and _LONE_RETURN(block)):
+        if b"\r" in block and _LONE_RETURN(block):
             return None
         if self.delimiter == " ":
             if block.translate(None, _UNQUOTED_ASCII):
                 return None
             block = _single_spaced(block)
-        for types in (plain, {}):
+        # With decimal_comma, Polars also takes 1.234 for a fraction.
+        decimal = "," if any(each.decimal == "," for each in plain.values()) and b"." not in block else "."
+        numbers = {
+            str(index): each
+            for index, each in plain.items()
+            if each.decimal in (None, decimal) and not each.may_be_code
+        }
+        for types in (numbers, {}):
             with suppress(pl.exceptions.PolarsError):
                 return pl.read_csv(
                     block,
                     has_header=False,
                     separator=self.delimiter,
-                    schema={str(index): types.get(index, pl.String) for index in range(width)},
+                    quote_char=quote,
+                    schema={name: types[name].dtype if name in types else pl.String for name in map(str, range(width))},
+                    null_values={name: each.missing for name, each in types.items() if each.missing} or None,
+                    decimal_comma=decimal == ",",
                     missing_columns="insert",
                 )
         return None
 
     def _irregular(self, block: bytes, width: int, first_row: int) -> pl.DataFrame:
         try:
-            lines = io.StringIO(block.decode(), newline="")
+            lines = io.StringIO(block.decode(), newline="").readlines()
         except UnicodeDecodeError as error:
             raise not_encoded_as("utf-8", error) from error
-        rows = []
-        for number, row in enumerate(self._rows(lines), first_row):
-            self._check_quotes(row, width, number)
+        rows, reader, start = [], self._rows(lines), 0
+        for number, row in enumerate(reader, first_row):
+            if self.checks_quotes and reader.line_num > start + 1:
+                quotes.check_closed(lines[start : reader.line_num], row, number, self.delimiter, width)
+            start = reader.line_num
             rows.append([*row[:width], *[""] * (width - len(row)), "".join(row[width:]).strip()])
         schema = dict.fromkeys([*map(str, range(width)), OVERFLOW], pl.String)
         return pl.DataFrame(rows, schema, orient="row").select(pl.all().replace("", None))
 
-    def _check_quotes(self, row: Row, width: int, number: int) -> None:
-        """A quote that is never closed swallows the rows that follow it."""
-        if "\n" not in "".join(row):
-            return
-        for index, cell in enumerate(row):
-            first, _, rest = cell.partition("\n")
-            counts = first.count(self.delimiter) + index, rest.partition("\n")[0].count(self.delimiter)
-            if rest and min(counts) >= max(1, width - 1):
-                message = f"Row {number}: the quote before {quoted(first.strip())} is never closed. Remove it."
-                raise unreadable(message, row=number)
 
-
-def _whole_lines(file: BinaryIO, start: int, size: int) -> bytes:
+def _whole_lines(file: BinaryIO, size: int) -> bytes:
     """`size` bytes and the rest of that line. Its end is found first, since joining the two would copy them."""
+    start = file.tell()
     file.seek(start + size)
     rest = len(file.readline())
     file.seek(start)

@@ -9,6 +9,7 @@ from pricefit.errors import InvalidError, quoted
 
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _SEP_LINE = re.compile(r'"?sep=(.)"?\n')
+_QUOTED_CELL = re.compile(r'(?<![^,;\t|\n ])"(?:[^"]++|"")*+"(?![^,;\t|\n ])')
 _LONE_PRICE = re.compile(r"[$€£]?\d[\d.]*(,\d{1,3})*")
 
 
@@ -23,6 +24,7 @@ def find_delimiter(path: Path, given: str | None) -> str:
         start = file.read(2**17).replace("\0", "")
     if declared := _SEP_LINE.match(start):
         return declared[1]
+    start = _QUOTED_CELL.sub('"x"', start)  # prose in quotes is full of marks that delimit nothing
     lines = [line for line in start.split("\n") if line.strip()][:60] or [""]
     candidates = _possible_delimiters(lines)
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)

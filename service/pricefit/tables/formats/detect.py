@@ -16,6 +16,7 @@ import polars as pl
 from pricefit.errors import PricefitError, quoted
 from pricefit.tables.formats.delimited import open_text
 from pricefit.tables.formats.grid import Grid, PlainTypes, SourceFile, unreadable
+from pricefit.tables.formats.growing import open_growing, wait_until_whole
 from pricefit.tables.formats.json_rows import open_json
 from pricefit.tables.formats.parquet import open_parquet
 from pricefit.tables.formats.workbooks import open_workbook, open_xls
@@ -38,7 +39,7 @@ def is_delimited(path: Path) -> bool:
 
 
 def _format_of(path: Path) -> Format:
-    with path.open("rb") as file:
+    with open_growing(path) as file:
         start = file.read(1024)
     if not start:
         raise unreadable("The file is empty.")
@@ -47,6 +48,8 @@ def _format_of(path: Path) -> Format:
 
 def open_grid(source: SourceFile) -> Grid:
     form = _format_of(source.path)
+    if form.open is not open_text:
+        wait_until_whole(source.path)
     with _as_unreadable(form):
         grid = form.open(source)
 

@@ -8,6 +8,8 @@ import chardet
 from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import SourceFile, unreadable
+from pricefit.tables.formats.growing import open_growing, open_growing_text
+from pricefit.tables.notes import file_note
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -17,7 +19,7 @@ _ENCODINGS = (
 
 def as_utf8(source: SourceFile) -> tuple[Path, list[Note]]:
     """The upload as UTF-8 with line feeds: itself, if it already is."""
-    with source.path.open("rb") as file:
+    with open_growing(source.path) as file:
         sample = file.read(16 * 2**20)
     given = source.options.encoding
     encoding = given or chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
@@ -27,13 +29,13 @@ def as_utf8(source: SourceFile) -> tuple[Path, list[Note]]:
         return source.path, []
     path = source.scratch / "utf-8"
     try:
-        with source.path.open(encoding=encoding) as text, path.open("w", encoding="utf-8") as target:
+        with open_growing_text(source.path, encoding) as text, path.open("w", encoding="utf-8") as target:
             shutil.copyfileobj(text, target)
     except (LookupError, ValueError) as error:
         raise not_encoded_as(encoding, error) from error
     if given or encoding.lower().startswith(("utf", "ascii")):
         return path, []
-    return path, [Note(code="encoding", message=f"Read as {encoding}. If letters look wrong, set encoding.")]
+    return path, [file_note("encoding", f"Read as {encoding}", encoding=None)]
 
 
 def not_encoded_as(encoding: str, error: Exception) -> InvalidError:

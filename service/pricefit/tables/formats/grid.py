@@ -1,7 +1,7 @@
 """What every format is opened as: rows of cells, with no opinion yet on headers or types."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from pathlib import Path
@@ -15,10 +15,29 @@ from pricefit.schemas.datasets import ReadOptions
 from pricefit.settings import Settings
 from pricefit.tables.parse.cells import number_text
 from pricefit.tables.parse.numerals import Mark
+from pricefit.tables.tolerance import Occurrences
 
 Row = list[str]
-PlainTypes = Mapping[int, pl.DataType]
-"""By position, the columns that are expected to hold only plain numbers: Int64 or Float64."""
+
+
+@dataclass(frozen=True)
+class PlainType:
+    """How a column that is expected to hold only plain numbers is written."""
+
+    decimal: Mark | None
+    """None for whole numbers."""
+    missing: str = ""
+    """The word that stands for a gap, such as NA."""
+    may_be_code: bool = False
+    """Whether the numbers have one width, as postcodes do, so that a leading zero must not be lost."""
+
+    @property
+    def dtype(self) -> pl.DataType:
+        return pl.Float64() if self.decimal else pl.Int64()
+
+
+PlainTypes = Mapping[int, PlainType]
+"""By the column's position."""
 
 HEAD_ROWS = 200
 OVERFLOW = "overflow"
@@ -45,6 +64,8 @@ class Grid:
     usual_decimal: Mark = "."
     """The decimal mark that such a file has if its cells do not say."""
     notes: list[Note] = field(default_factory=list)
+    uncalculated: Mapping[int, Occurrences] = field(default_factory=dict)
+    """By column, the formulas that have no result, and whose cells are therefore blank."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +75,8 @@ class SourceFile:
     """An empty folder for working files."""
     options: ReadOptions
     settings: Settings
+    inherited_types: Sequence[str] = ()
+    """As `options.types`, from an earlier reading of the file. Those of columns that are gone are ignored."""
     wrappers: int = 0
     """The number of archives that `path` was taken out of."""
 

@@ -1,8 +1,8 @@
-"""JSON: a list of row objects, or one object a line."""
+"""JSON: a list of rows, one row a line, or a table inside one object, as services and pandas write it."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -12,7 +12,8 @@ from pricefit.tables.formats.encodings import as_utf8
 from pricefit.tables.formats.grid import Grid, SourceFile, unreadable
 
 _DECODE = json.JSONDecoder(strict=False).raw_decode
-_BETWEEN_ROWS = re.compile(r"(?:[\s,\[\]]|//.*\n|```\w*)*")
+_BETWEEN_ROWS = re.compile(r"(?:[\s,\]]|\[(?=\s*[\[\]{])|//.*\n|```\w*)*")
+_SCHEMA = re.compile(r"(^|\.)(columns|fields|schema)$").search
 _READ_SIZE = 2**20
 _SHAPE = 'Send a list of row objects, such as [{"sqft": 1650, "price": 310000}].'
 
@@ -21,10 +22,15 @@ def open_json(source: SourceFile) -> Grid:
     path, notes = as_utf8(source)
     names: dict[str, None] = {}
 
-    def rows(file: TextIO) -> Iterator[Iterator[object]]:
+    def rows(file: TextIO) -> Iterator[Iterable[object]]:
+        first_type = None
         for number, record in enumerate(_unwrapped(_values(file)), 1):
-            if not isinstance(record, dict):
+            first_type = first_type or type(record)
+            if not isinstance(record, dict | list) or type(record) is not first_type:
                 raise unreadable(f"Row {number} of the JSON is {quoted(record)}. {_SHAPE}", row=number)
+            if isinstance(record, list):
+                yield record
+                continue
             cells = _flat(record)
             if not cells.keys() <= names.keys():
                 names.update(dict.fromkeys(cells))
@@ -33,15 +39,11 @@ def open_json(source: SourceFile) -> Grid:
 
     with path.open(encoding="utf-8-sig") as file:
         text = save_rows(rows(file), source.scratch / "rows")
-    if not names:
+    if not any(head := text.head()) and not names:
         raise unreadable(f"The JSON has no rows. {_SHAPE}")
-    return Grid(
-        text.head(),
-        text.frames,
-        names=[name.encode(errors="replace").decode() for name in names],
-        typed=True,
-        notes=notes,
-    )
+    # Rows that are lists have their header, if any, among them.
+    header = [name.encode(errors="replace").decode() for name in names] or None
+    return Grid(head, text.frames, names=header, typed=True, notes=notes)
 
 
 def _values(file: TextIO) -> Iterator[Any]:
@@ -67,17 +69,57 @@ def _values(file: TextIO) -> Iterator[Any]:
         yield value
 
 
-def _unwrapped(values: Iterator[Any]) -> Iterator[Any]:
-    """Many services wrap their rows in one object: {"count": 2, "data": [{…}, {…}]}."""
+def _unwrapped(values: Iterator[Any]) -> Iterable[Any]:
+    """The rows, also if one object holds them all."""
     first = list(islice(values, 2))
-    if len(first) == 1 and isinstance(first[0], dict):
-        lists = [each for each in _flat(first[0]).values() if isinstance(each, list) and each]
-        if tables := [each for each in lists if isinstance(each[0], dict)]:
-            longest: list[Any] = max(tables, key=len)
-            return iter(longest)
-        if first[0] and all(isinstance(each, dict | list) for each in first[0].values()):
-            raise unreadable(f"The JSON holds columns, not rows. {_SHAPE}")
-    return chain(first, values)
+    if len(first) != 1 or not isinstance(document := first[0], dict):
+        return chain(first, values)
+    lists = {path: each for path, each in _flat(document).items() if isinstance(each, list) and each}
+    tables = {path: each for path, each in lists.items() if isinstance(each[0], dict | list)}
+    if rows := max((each for path, each in tables.items() if not _SCHEMA(path)), key=len, default=None):
+        columns = next((each for path, each in lists.items() if _SCHEMA(path)), None)
+        if isinstance(rows[0], dict) or not columns:
+            return rows
+        names = [each.get("name") or each.get("id") if isinstance(each, dict) else each for each in columns]
+        labels = document.get("index")
+        return _with_labels(labels if isinstance(labels, list) else [], [_named(names, row) for row in rows])
+    if tables:
+        raise unreadable(f"The JSON describes columns but has no rows. {_SHAPE}")
+    if document and all(isinstance(each, list) for each in document.values()):
+        if len(set(map(len, document.values()))) > 1:
+            raise unreadable(f"The JSON's columns differ in length. {_SHAPE}")
+        return (_named([*document], row) for row in zip(*document.values(), strict=True))
+    if document and all(isinstance(each, dict) for each in document.values()):
+        return _keyed_rows(document)
+    return first
+
+
+def _named(names: list[Any], row: Any) -> dict[str, Any]:
+    fits = isinstance(row, list | tuple) and len(row) == len(names)
+    if len(set(map(str, names))) < len(names) or not fits:
+        raise unreadable(f"The JSON's row {quoted(row)} does not have one cell for each distinct name. {_SHAPE}")
+    return dict(zip(map(str, names), row, strict=True))
+
+
+def _keyed_rows(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    """From {column: {label: cell}} or {label: {column: cell}}. A column's cells have one type, unlike most rows'."""
+    inner = list(dict.fromkeys(key for each in document.values() for key in each))
+    is_numbered = [all(key[:1].isdecimal() for key in keys) for keys in (document, inner)]
+    if is_numbered[0] != is_numbered[1]:
+        by_row = is_numbered[0]
+    else:
+        is_mixed = any(len({type(cell) for cell in each.values()} - {type(None)}) > 1 for each in document.values())
+        by_row = is_mixed or len(document) > len(inner)
+    if by_row:
+        return _with_labels([*document], [*document.values()])
+    return _with_labels(inner, [{name: cells.get(label) for name, cells in document.items()} for label in inner])
+
+
+def _with_labels(labels: list[Any], rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """pandas' index becomes the column `index`, unless it only counts the rows."""
+    if len(labels) != len(rows) or all(str(label) == str(at) for at, label in enumerate(labels)):
+        return rows
+    return [{"index": label} | row for label, row in zip(labels, rows, strict=True)]
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:

@@ -16,8 +16,8 @@ SAMPLE = 5_000
 def parser_of_amounts(name: str, labels: list[str]) -> ColumnParser | None:
     """How to read the labels as numbers, if they are amounts mixed with text."""
     sample = ColumnSample(ColumnHints(name, type="number"), Counter(labels[:: len(labels) // SAMPLE + 1]), typed=False)
-    parser = infer_type(sample, infer_locale([sample], 0, ".", ReadOptions())).parser
-    bare = [each for each, _ in sample.numerals if not each.unit or each.currency]
+    parser = infer_type(sample, infer_locale([sample], [], ".", ReadOptions())).parser
+    bare = [each for each, _ in sample.numerals if (not each.unit or each.currency) and not each.up_to]
     values = {abs(each.value(parser.decimal) or 0) for each in bare}
     is_mixed = len(bare) < len(sample.labels) or len({each.currency for each in bare}) > 1
     if not is_mixed or len(values) < 2:

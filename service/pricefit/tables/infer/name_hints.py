@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from pricefit.tables.parse.cells import plain
+from pricefit.tables.parse.units import KNOWN_UNITS, unit_key
 
 CellCounts = Counter[str]
 """How often each tidy text occurs among some of a column's cells, blanks aside."""
@@ -13,6 +14,11 @@ _POSTCODE = re.compile(
     r"\b(zip ?(codes?|5)?|post(al)? ?codes?|pin ?code|plz|postleitzahl|code postal|c[oó]digo postal|cep)$"
 )
 _DATE = re.compile(r"(?<!to )\b(date|datum|fecha|timestamp)\b|(sale|sold|list|closing)date$|\b(sold|listed) on$")
+_EVENT = re.compile(
+    r"^(?!.*\b(price|amount|value|cost|total|units|qty|per)\b).*"
+    r"\b(sold|listed|closed|settled|created|updated|posted|recorded|time|ts|day|month|period|ym|yyyymm(dd)?|dt|at|on)$"
+)
+_FUTURE = re.compile(r"\b(expir\w*|ends?|due|until|maturity|renewal)\b")
 _THING = "listing|property|parcel|sale|transaction|order|invoice|item|product|record|row|case|stock|ad|mls"
 _KEY = re.compile(rf"\b(id|uuid|guid|pid|vin|sku|mls|identifier|({_THING}) ?id)$|^id \w+$")
 _NUMBERING = re.compile(
@@ -34,6 +40,22 @@ def named_postcode(name: str) -> bool:
 
 def named_date(name: str) -> bool:
     return bool(_DATE.search(_words(name)))
+
+
+def named_event(name: str) -> bool:
+    """Whether the name is often given to dates, but to amounts too, as `sold` is."""
+    return bool(_EVENT.search(_words(name)))
+
+
+def named_future(name: str) -> bool:
+    return bool(_FUTURE.search(_words(name)))
+
+
+def named_units(name: str) -> list[str]:
+    """The keys of the units in a name such as `total_sqft` or `Area (m²)`, the last first."""
+    words = _words(name).split()
+    phrases = ("".join(words[at : at + length]) for at in reversed(range(len(words))) for length in (2, 1))
+    return [key for key in map(unit_key, phrases) if key in KNOWN_UNITS and key != "in"]
 
 
 def named_key(name: str) -> bool:

@@ -7,16 +7,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import ColumnType, ReadOptions
 from pricefit.tables.infer import name_hints
+from pricefit.tables.infer.magnitudes import infer_magnitudes
 from pricefit.tables.infer.name_hints import CellCounts
+from pricefit.tables.infer.numeric_dates import are_numeric_dates
 from pricefit.tables.parse.cells import NO_LEVEL, NO_VALUE, ColumnParser, plain
 from pricefit.tables.parse.dates import parse_both_ways
-from pricefit.tables.parse.numerals import Mark, Numeral, parse_numeral
+from pricefit.tables.parse.numerals import Magnitudes, Mark, Numeral, parse_numeral
 from pricefit.tables.tolerance import are_few
 
 T = TypeVar("T")
 
+MOST_GRADES = 20
+"""A column with up to so many numbers, each used several times, may be a list of kinds."""
+
+_PLACEHOLDER = re.compile(r"(p\.?o\.?a|tb[acd]|ask|call|(price )?on request)\b", re.I)
+_LETTERED = re.compile(r"\d+[A-Za-z]")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
 _ORDER_IN_NAME = {True: re.compile(r"dd\W?mm", re.I), False: re.compile(r"mm\W?dd(?!$)", re.I)}
 
@@ -32,14 +40,25 @@ class ColumnHints:
     """The type that the user asked for."""
     like: ColumnParser | None = None
     """How a model reads the column."""
+    na_is_missing: bool = False
+    """Whether the file writes NA among its numbers."""
 
-    @property
-    def may_be_plain(self) -> bool:
-        """Whether plain numbers in this column are surely just amounts."""
+    def may_be_plain(self, head: Sequence[str]) -> bool:
+        """Whether plain numbers in this column, whose first cells these are, are surely just amounts."""
         if settled := self.type or (self.like and self.like.type):
             return settled == "number"
         tests = name_hints.named_postcode, name_hints.named_date, name_hints.named_key, name_hints.named_numbering
-        return not self.unnamed_index and not any(test(self.name) for test in tests)
+        return not (self.unnamed_index or any(test(self.name) for test in tests) or are_numeric_dates(self.name, head))
+
+
+@dataclass(frozen=True)
+class InferredType:
+    type: ColumnType
+    parser: ColumnParser
+    notes: tuple[Note, ...] = ()
+    unsure: bool = False
+    swap_dates: bool = False
+    """Whether the column's ISO dates have their day and month exchanged. That never holds for a request's dates."""
 
 
 def commonest(votes: Counter[T]) -> T | None:
@@ -59,12 +78,17 @@ class ColumnSample:
     def __init__(self, hints: ColumnHints, sample: CellCounts, typed: bool) -> None:
         """`typed` is whether the format has numbers of its own, whose points say nothing of its text."""
         self.hints, self._typed = hints, typed
+        self.has_na = "NA" in sample
         self.labels = Counter({text: n for text, n in sample.items() if text.casefold() not in NO_LEVEL})
         self.values = tally((plain(text), n) for text, n in sample.items() if text.casefold() not in NO_VALUE)
 
     @cached_property
+    def magnitudes(self) -> Magnitudes:
+        return infer_magnitudes(self.values, self.hints.like.magnitudes if self.hints.like else ())
+
+    @cached_property
     def numerals(self) -> list[tuple[Numeral, int]]:
-        parsed = ((parse_numeral(text), count) for text, count in self.values.items())
+        parsed = ((parse_numeral(text, self.magnitudes), count) for text, count in self.values.items())
         return [(numeral, count) for numeral, count in parsed if numeral and numeral.marks]
 
     @cached_property
@@ -110,7 +134,7 @@ class ColumnSample:
     @property
     def looks_like_numbers(self) -> bool:
         """Unlike addresses ("12 Elm Street") and a few repeated levels ("1Fam")."""
-        counts = [count for each, count in self.numerals if len(each.unit) <= 5]
+        counts = [count for each, count in self.numerals if len(each.unit) <= 5 and not each.up_to]
         return 2 * sum(counts) > self.values.total() and 4 * len(counts) >= min(40, sum(counts))
 
     def fits(self, parser: ColumnParser) -> bool:
@@ -124,12 +148,26 @@ class ColumnSample:
                     bad_cells[text] = count
         if not bad_cells or (parser.unit and len(values) == 1):  # "1Fam" beside "Duplex" is a level
             return bool(values) and not bad_cells
+        if parser.type == "number" and self._are_grades(len(values), bad_cells):
+            return False
         placeholders = (
             3 * len(bad_cells) <= len(values)
             and 4 * bad_cells.total() <= 3 * self.values.total()
             and not any(re.search(r"\d", text) for text in bad_cells)
         )
         return placeholders or are_few(bad_cells.total(), self.values.total())
+
+    @property
+    def has_lettered_grades(self) -> bool:
+        """Whether a letter tells kinds apart, as with 1, 2 and 1B, and so is no unit."""
+        lettered = Counter({text: count for text, count in self.values.items() if _LETTERED.fullmatch(text)})
+        return self._are_grades(sum(map(str.isdecimal, self.values)), lettered)
+
+    def _are_grades(self, numbers: int, others: CellCounts) -> bool:
+        """Whether the `others` are values in their own right, as EXECUTIVE is beside 3 ROOM and 4 ROOM."""
+        cells = self.values.total()
+        recurring = sum(n for text, n in others.items() if n >= max(2, cells / 1000) and not _PLACEHOLDER.match(text))
+        return 0 < numbers <= min(MOST_GRADES, (cells - others.total()) / 2) and 2 * recurring > others.total()
 
 
 @dataclass(frozen=True)
@@ -143,12 +181,16 @@ class FileLocale:
     decimal_given: bool
     """Whether the user set it, which overrules the cells. Likewise `day_first_given`."""
     day_first_given: bool
+    swap_dates: bool | None
+    """The option of that name."""
 
 
-def infer_locale(columns: Sequence[ColumnSample], plain_floats: int, usual: Mark, options: ReadOptions) -> FileLocale:
-    """`plain_floats` counts the further columns that are known to have decimal points."""
+def infer_locale(
+    columns: Sequence[ColumnSample], plain_marks: Iterable[Mark], usual: Mark, options: ReadOptions
+) -> FileLocale:
+    """`plain_marks` are the decimal marks of the further columns, which hold only plain numbers."""
     marks = Counter(column.decimal for column in columns if column.decimal)
-    marks["."] += plain_floats
+    marks.update(plain_marks)
     orders = Counter(column.day_first for column in columns if column.looks_like_dates and column.day_first is not None)
     shown = commonest(marks)
     return FileLocale(
@@ -157,4 +199,5 @@ def infer_locale(columns: Sequence[ColumnSample], plain_floats: int, usual: Mark
         decimal_shown=bool(shown),
         decimal_given=bool(options.decimal),
         day_first_given=options.day_first is not None,
+        swap_dates=options.swap_dates,
     )

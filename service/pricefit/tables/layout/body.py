@@ -12,6 +12,7 @@ from enum import Enum
 from statistics import median_high
 
 import polars as pl
+import polars.selectors as cs
 
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import OVERFLOW, Grid, PlainTypes, Row, to_text, unreadable
@@ -21,10 +22,13 @@ from pricefit.tables.table import Table
 from pricefit.tables.tolerance import Occurrences, are_few
 
 ROW = "row"
+_PREVIOUS = "previous"
+"""The number of the last row above that is not blank."""
 
 _SUM = r"(?:grand |sub[- ]?)?tota(?:l|ls|le|al|ux)|sum|summe|somme|suma|gesamt|gesamtsumme|итого|合计|合計"
 _STATISTIC = r"average|avg|mean|median|count|min|max|minimum|maximum"
 _REMARK = r"(?:source|note|exported|generated|printed|copyright)s?\b.*[: ]|[#*©`]|sep="
+_BARE_NUMBER = r"^[$€£]?[0-9][0-9.,]*$"
 _IS_SUM = re.compile(rf"(?:{_SUM}) ?:?", re.I).fullmatch
 _HAS_SUM = re.compile(rf"\b(?:{_SUM})\b", re.I).search
 _IS_STATISTIC = re.compile(rf"(?:{_STATISTIC})(?: \w+)? ?:?", re.I).fullmatch
@@ -53,7 +57,7 @@ class Body:
         self._header_keys = list(map(name_key, layout.header))
         self._skipped: defaultdict[Skip, Occurrences] = defaultdict(Occurrences)
         self._gap: set[Skip] = set()  # what was set aside since the last row of data
-        self._dropped = array("I")  # the numbers of the rows that are not data, ascending
+        self._dropped = array("I")  # the numbers of the rows that were set aside, ascending
         self._ended = False
         # A report in sections starts with a heading, and goes on after each section's total.
         self._has_sections = bool(layout.head) and 2 * len(filled(layout.head[0])) <= self._usual
@@ -65,7 +69,7 @@ class Body:
         """
         kept = 0
         for frame in self._numbered(plain_types):
-            data = self._data_rows(frame).drop(OVERFLOW, strict=False)
+            data = self._data_rows(frame).drop(OVERFLOW, _PREVIOUS, strict=False)
             if kept + data.height > limit:
                 self._skipped[Skip.TOTAL].add(data[ROW][-1], "")
                 insort(self._dropped, data[ROW][-1])
@@ -95,11 +99,15 @@ class Body:
         ]
 
     def _numbered(self, plain_types: PlainTypes) -> Iterator[pl.DataFrame]:
-        first = self._layout.skip + 1
-        for frame in self._grid.frames(self._layout.skip, len(self._layout.names), plain_types):
+        """The rows that are not blank."""
+        first, previous = self._layout.skip + 1, self._layout.skip
+        for whole in self._grid.frames(self._layout.skip, len(self._layout.names), plain_types):
+            frame, first = whole.with_row_index(ROW, first), first + whole.height
+            if all(cells.has_nulls() for cells in whole):
+                frame = frame.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
             if frame.height:
-                yield frame.with_row_index(ROW, first)
-            first += frame.height
+                yield frame.insert_column(1, frame[ROW].shift(fill_value=previous).alias(_PREVIOUS))
+                previous = frame[ROW][-1]
 
     def _without_dropped(self, frame: pl.DataFrame) -> pl.DataFrame:
         start, stop = (bisect_left(self._dropped, row) for row in (frame[ROW][0], frame[ROW][-1] + 1))
@@ -114,9 +122,10 @@ class Body:
     def _check_rows(self, frame: pl.DataFrame) -> None:
         """Stops at a row that ends the table."""
         width, was_ended = len(self._layout.names), self._ended
-        for number, *cells in frame.iter_rows():
+        for number, previous, *cells in frame.iter_rows():
+            self._track_gap(number, previous)
             row = list(map(to_text, cells))
-            if why := self._skip_reason(number, row[:width], overflows=any(row[width:])):
+            if why := self._skip_reason(row[:width], overflows=any(row[width:])):
                 self._set_aside(number, row, why)
             if self._ended and not was_ended:
                 return
@@ -124,13 +133,16 @@ class Body:
     def _suspect(self, frame: pl.DataFrame) -> pl.Series:
         """Marks every row that `_skip_reason` might set aside."""
         if self._grid.names:  # programs write no totals or remarks
-            return frame.select(pl.all_horizontal(pl.exclude(ROW, OVERFLOW).is_null())).to_series()
+            return pl.repeat(False, frame.height, eager=True)
         odd = [pl.repeat(False, pl.len())]
         if OVERFLOW in frame:
             odd.append(pl.col(OVERFLOW).is_not_null())
-        if sum(frame.null_count().row(0)):
-            cells = pl.sum_horizontal(pl.exclude(ROW).is_not_null())
-            odd += [2 * cells <= self._usual, (cells == 0).shift(1, fill_value=False)]
+        gappy = [column.name for column in frame if column.has_nulls()]
+        if gappy and 2 * (full := frame.width - 2 - len(gappy)) <= self._usual:
+            odd.append(2 * (full + pl.sum_horizontal(pl.col(gappy).is_not_null())) <= self._usual)
+        if (is_after_gap := frame[ROW] - frame[_PREVIOUS] > 1).any():  # another table's header has no number
+            numbers = (cs.numeric() - cs.by_name(ROW, _PREVIOUS)).is_not_null(), cs.string().str.contains(_BARE_NUMBER)
+            odd.append(pl.lit(is_after_gap) & ~pl.any_horizontal(*numbers).fill_null(False))
         if texts := [name for name, dtype in frame.schema.items() if dtype == pl.String]:
             name = pl.escape_regex(next(iter(filled(self._layout.header)), ""))
             total = rf"(?i)(?:^|[^a-z])(?:{_SUM})(?:[^a-z]|$)"  # Polars is slow at \b
@@ -138,9 +150,13 @@ class Body:
             odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(total)]
         return frame.select(pl.any_horizontal(odd).fill_null(False)).to_series()
 
-    def _skip_reason(self, number: int, row: Row, overflows: bool) -> Skip | None:
-        if self._gap and number != self._dropped[-1] + 1:
+    def _track_gap(self, number: int, previous: int) -> None:
+        if not self._dropped or previous != self._dropped[-1]:
             self._gap.clear()
+        if number > previous + 1:
+            self._gap.add(Skip.BLANK)
+
+    def _skip_reason(self, row: Row, overflows: bool) -> Skip | None:
         if not filled(row) and not overflows:
             return Skip.BLANK
         if self._ended:

@@ -9,6 +9,7 @@ from typing import Literal
 from pricefit.errors import InvalidError, quoted
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import HEAD_ROWS, Grid, Row, SourceFile, unreadable
+from pricefit.tables.notes import file_note
 from pricefit.tables.parse.cells import NO_VALUE, name_key, plain, tidy
 from pricefit.tables.parse.dates import parse_both_ways
 from pricefit.tables.parse.numerals import parse_numeral
@@ -108,14 +109,14 @@ def _split_top(head: list[Row], header_row: int | None, notes: list[Note]) -> tu
     at = top.header()
     header, skip = ([], top.first_data) if at is None else (head[at], at + 1)
     if at is None:
-        message = "No row looks like a header, so the columns are column_1, column_2, … Or set header_row."
-        notes.append(Note(code="no_header", message=message))
+        finding = "No row looks like a header, so the columns are column_1, column_2 and so on"
+        notes.append(file_note("no_header", finding, header_row=None))
     elif skip < len(head) and _is_units(head[skip]):
         skip += 1
     if skipped := [index for index in range(skip) if index != at and filled(head[index])]:
         shown = ", ".join(f"row {index + 1} {quoted(filled(head[index])[0])}" for index in skipped[:5])
-        message = f"The data starts at row {skip + 1}. Set aside above it: {shown}. Or set header_row."
-        notes.append(Note(code="rows_above", message=message))
+        finding = f"The data starts at row {skip + 1}. Set aside above it: {shown}"
+        notes.append(file_note("rows_above", finding, header_row=None))
     return header, skip
 
 

@@ -3,12 +3,15 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
+from ftfy import fix_encoding
 from pydantic import BaseModel, ConfigDict, Field
 
-from pricefit.tables.parse.dates import iso_date, parse_both_ways, parse_serial
-from pricefit.tables.parse.numerals import POWERS_OF_TEN, Mark, Numeral, parse_numeral
+from pricefit.tables.parse.dates import YEARS_AHEAD, iso_date, parse_both_ways, parse_serial, parse_unix_time
+from pricefit.tables.parse.numerals import Magnitudes, Mark, Numeral, parse_numeral
+from pricefit.tables.parse.units import conversion_factor
 
 NO_LEVEL = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "-", "--", "---", "–", "—", "?", "."}
@@ -23,6 +26,8 @@ YES_NO = {
 }
 
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_TWO_NON_ASCII = re.compile(r"[^\x00-\x7f]{2}").search
+_mended = lru_cache(2**14)(fix_encoding)
 _WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
 _ZIP_PLUS_FOUR = re.compile(r"(\d{5})-\d{4}")
 _TWO_PART_POSTCODE = re.compile(r"([A-Z]{1,2}\d[A-Z\d]?)(\d[A-Z][A-Z\d])")
@@ -30,7 +35,9 @@ _DIGIT_RUN = re.compile(r"\d(?:[\d.,]*\d)?")
 
 
 def tidy(text: str) -> str:
-    """`text` without the differences that a reader cannot see."""
+    """`text` without the differences that a reader cannot see, and with garbled letters such as "Â£" mended."""
+    if not text.isascii() and len(text) <= 80 and _TWO_NON_ASCII(text):  # ftfy is too slow for every cell of prose
+        text = _mended(text)
     is_printable = text.isprintable()  # then its only white space is " "
     text = unicodedata.normalize("NFC", text if is_printable else _INVISIBLE.sub("", text))
     if text.startswith('="') and text.endswith('"'):  # how exports keep Excel from dropping leading zeros
@@ -77,12 +84,22 @@ class ColumnParser(BaseModel):
     unit: str = ""
     scaled: bool = False
     """Whether K and M multiply even with no currency sign."""
+    magnitudes: Magnitudes = ()
+    """The words for thousands and millions in the column's language, if that is not English."""
+    ranges: bool = False
+    """Whether a range stands for its middle."""
     day_first: bool | None = None
     """None if the column never had to say, as with ISO dates."""
     serial: bool = False
-    """Whether dates may be a spreadsheet's day numbers."""
+    """Whether dates may be a spreadsheet's day numbers, months such as 201911, or years."""
+    ticks_per_day: int = 0
+    """If dates may be Unix times, the number of their units in a day."""
+    years_ahead: int = YEARS_AHEAD
+    """A two-digit year is the latest one that is at most so many years from now."""
     postcode: bool = False
     yes_no: bool = False
+    na_is_level: bool = False
+    """Whether "NA" is a code, as for North America."""
     bad_patterns: tuple[str, ...] = Field((), alias="strays")
     """The `text_pattern`s of the table's bad cells, which therefore count as missing."""
 
@@ -111,7 +128,8 @@ class ColumnParser(BaseModel):
         """This reading, which also takes the spellings that an `earlier` one took and this one would refuse."""
         if earlier.type != self.type:
             return self
-        changes = {name: getattr(self, name) or getattr(earlier, name) for name in ("unit", "scaled", "serial")}
+        optional = "unit", "scaled", "magnitudes", "ranges", "serial", "ticks_per_day"
+        changes = {name: getattr(self, name) or getattr(earlier, name) for name in optional}
         changes["bad_patterns"] = tuple(dict.fromkeys([*self.bad_patterns, *earlier.bad_patterns]))
         changes["day_first"] = earlier.day_first if self.day_first is None else self.day_first
         return self.model_copy(update=changes)
@@ -130,7 +148,7 @@ class ColumnParser(BaseModel):
         return float(value) if self.type == "number" else self.read(number_text(value))
 
     def _label(self, text: str) -> str | None:
-        if text.casefold() in NO_LEVEL:
+        if text.casefold() in NO_LEVEL and not (self.na_is_level and text == "NA"):
             return None
         if self.yes_no:
             return YES_NO.get(level_key(text), text)
@@ -141,27 +159,41 @@ class ColumnParser(BaseModel):
         return text
 
     def _number(self, text: str) -> float:
-        numeral = parse_numeral(text)
-        value = numeral.value(self.decimal, self._power(numeral)) if numeral else None
-        if numeral is None or value is None or not math.isfinite(value):
+        if not (numeral := parse_numeral(text, self.magnitudes)):
+            raise ValueError("is not a number")
+        value = self._amount(numeral)
+        if numeral.up_to:
+            high = self._amount(numeral.up_to)
+            if not (self.ranges and value < high and (high <= 10 * value or not value)):  # "12-3456" is a code
+                raise ValueError("is not a single number")
+            return (value + high) / 2
+        return value
+
+    def _amount(self, numeral: Numeral) -> float:
+        power, factor = self._multipliers(numeral)
+        value = numeral.value(self.decimal, power)
+        if value is None or not math.isfinite(value * factor):
             raise ValueError("is not a number")
         if self.currency and numeral.currency not in ("", self.currency):
             raise ValueError(f"is not in {self.currency.upper()}")
         if self.unit == "%" and not numeral.unit and abs(value) > 1:
             raise ValueError("needs a % sign, or to be a fraction")
-        return value
+        return value * factor + self._amount(numeral.plus) if numeral.plus else value * factor
 
-    def _power(self, numeral: Numeral) -> int:
-        """The power of ten that the numeral's suffix stands for in this column."""
-        scale = numeral.scale.casefold()
-        if scale + numeral.unit in ("", self.unit):
-            return -2 if numeral.unit == "%" else 0
-        if scale and numeral.unit in ("", self.unit) and (self.scaled or numeral.currency):
-            return POWERS_OF_TEN[scale]
+    def _multipliers(self, numeral: Numeral) -> tuple[int, float]:
+        """What the numeral's suffix stands for in this column: a power of ten, and a factor to the column's unit."""
+        if numeral.suffix in ("", self.unit):
+            return -2 if numeral.unit == "%" else 0, 1
+        multiplies = numeral.scale and (self.scaled or numeral.currency)
+        unit = (numeral.unit or self.unit) if multiplies else numeral.suffix
+        if factor := conversion_factor(unit, self.unit):
+            return numeral.power if multiplies else 0, factor
         raise ValueError(f"is not a number of {self.unit}" if self.unit else "is not a number")
 
     def _days(self, text: str) -> float:
-        day_first, month_first = parse_both_ways(text)
+        if self.ticks_per_day and (days := parse_unix_time(text, self.ticks_per_day)) is not None:
+            return days
+        day_first, month_first = parse_both_ways(text, self.years_ahead)
         if self.day_first is not None:
             days = day_first if self.day_first else month_first
         elif None in (day_first, month_first) or day_first == month_first:

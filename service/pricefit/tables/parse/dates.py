@@ -3,24 +3,18 @@
 import re
 from datetime import date, timedelta
 
+from pricefit.tables.parse.languages import month_numbers
+
 _EPOCH = date(1970, 1, 1)
 _SERIAL_OF_EPOCH = 25_569  # spreadsheets count days from 1899-12-30
 
-_MONTH_NAMES = [
-    "january januar janvier janv enero ene janeiro gennaio januari",
-    "february februar février févr febrero fevereiro fev febbraio februari",
-    "march märz mär mrz mars marzo março maart",
-    "april avril avr abril abr aprile",
-    "may mai mayo maio maggio mei",
-    "june juni juin junio junho giugno",
-    "july juli juillet juil julio julho luglio",
-    "august août agosto ago augustus",
-    "september sept septembre septiembre setembro settembre",
-    "october oktober okt octobre octubre outubro ottobre",
-    "november novembre noviembre novembro",
-    "december dezember dez décembre déc diciembre dic dezembro dicembre",
-]
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in (names[:3], *names.split())}
+YEARS_AHEAD = 10
+"""How far in the future a two-digit year may lie, unless its column says otherwise."""
+TICKS_PER_DAY = 86_400, 86_400 * 10**3, 86_400 * 10**6, 86_400 * 10**9
+"""Unix time in seconds, milliseconds, microseconds and nanoseconds."""
+
+_ENGLISH = "january february march april may june july august september october november december"
+_MONTHS = {key: month for month, name in enumerate(_ENGLISH.split(), 1) for key in (name, name[:3])} | {"mrz": 3}
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = r"(?:(?:t|,? )\d\d?(?::\d\d){1,2}(?:[.,]\d+)?|t\d{6})(?: ?[ap]m)?"
@@ -30,51 +24,78 @@ _PARTS = {
     "Y": r"(?P<year>[12]\d{3})",
     "y": r"(?P<year>[12]\d{3}|\d\d)",
     "M": r"(?P<month>\d\d?)",
-    "N": r"(?P<month>[^\W\d]{3,10})\.?",
+    "N": r"(?P<month>[^\W\d]{3,12})\.?",
     "D": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "?": r"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?",
-    "#": r"(?P<month>\d\d)(?P<day>\d\d)",
+    "#": r"(?P<month>\d\d)(?P<day>\d\d)(?:[0-2]\d(?:[0-5]\d){0,2})?",
     "-": "[-/]",
-    ".": "[-/.]",
+    "年": "[年년] ?",
+    ".": r"(?:[-/]|\. ?|[年月년월] ?)",
+    "$": r"(?:[.月日월일]| ?[гr]\.?)?",
     " ": "(?:[-/ ]|[.,] | de )?",
 }
 _SPELLINGS = [
     re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_CLOCK}{_ZONE})?")
-    for spelling in ("Y.M.D", "?y", "Y#", "Y-M", "M-Y", "N y", "D N y", "N D y", "Y N D")
+    for spelling in ("Y.M.D$", "?y$", "Y#", "Y-M", "Y年M$", "M-Y", "N y", "D N y$", "N D y", "Y N D")
 ]
 _HAS_YEAR = re.compile(r"\d\d").search  # spares most other text a try at each spelling
 TIMESTAMP = rf"(?i-u)^(\d+[-/.]\d+[-/.]\d+){_CLOCK}{_ZONE}$"
 """For Polars: a date in digits with a time of day. Its group is the date alone."""
 _SERIAL = re.compile(r"([1-6]\d{4})(?:[.,]\d+)?")
+_YEAR_AND_MONTH = re.compile(r"(1[6-9]\d\d|20\d\d)(\d\d)?(?:\.0)?")
+_TICKS = re.compile(r"-?\d{1,19}(?:\.\d+)?(?:e\+?1\d)?")
 
 
-def parse_both_ways(text: str) -> tuple[float | None, float | None]:
+def parse_both_ways(text: str, years_ahead: int = YEARS_AHEAD) -> tuple[float | None, float | None]:
     """The day that tidy `text` names if the day comes first, and if the month does. Most spellings give one day."""
-    text = text.lower()
-    if not _HAS_YEAR(text):
+    if not (parts := _date_parts(text)):
         return None, None
-    for spelling in _SPELLINGS:
-        if match := spelling.fullmatch(text):
-            parts = match.groupdict()
-            if "first" in parts:
-                year, first, second = match.group("year", "first", "second")
-                return _days(year, second, first), _days(year, first, second)
-            return (days := _days(parts["year"], parts["month"], parts.get("day", "1"))), days
-    return None, None
+    if (year := int(parts["year"])) < 100:
+        latest = date.today().year + years_ahead
+        year = latest - (latest - year) % 100
+    if "first" in parts:
+        return _days(year, parts["second"], parts["first"]), _days(year, parts["first"], parts["second"])
+    return (days := _days(year, parts["month"], parts.get("day", "1"))), days
 
 
-def _days(year: str, month: str, day: str) -> float | None:
-    century = 0 if int(year) >= 100 else 2000 if int(year) < 69 else 1900
+def years_until(text: str) -> int | None:
+    """If the date has a two-digit year, the years until the next one that ends in those digits."""
+    parts = _date_parts(text)
+    return (int(parts["year"]) - date.today().year) % 100 if parts and len(parts["year"]) == 2 else None
+
+
+def _date_parts(text: str) -> dict[str, str] | None:
+    if _HAS_YEAR(text := text.lower()):
+        for spelling in _SPELLINGS:
+            if match := spelling.fullmatch(text):
+                return match.groupdict()
+    return None
+
+
+def _days(year: int, month: str, day: str) -> float | None:
+    number = int(month) if month.isdecimal() else _MONTHS.get(month) or month_numbers().get(month.casefold(), 0)
     try:
-        return float((date(century + int(year), _MONTHS.get(month) or int(month), int(day)) - _EPOCH).days)
+        return float((date(year, number, int(day)) - _EPOCH).days)
     except ValueError:
         return None
 
 
 def parse_serial(text: str) -> float | None:
-    """The day that a spreadsheet's serial number stands for, from 1927 to 2091."""
-    match = _SERIAL.fullmatch(text)
-    return float(int(match[1]) - _SERIAL_OF_EPOCH) if match else None
+    """The day that a short number stands for: a spreadsheet's serial from 1927 to 2091, 201911, or 2019."""
+    if match := _SERIAL.fullmatch(text):
+        return float(int(match[1]) - _SERIAL_OF_EPOCH)
+    match = _YEAR_AND_MONTH.fullmatch(text)
+    return _days(int(match[1]), match[2] or "1", "1") if match else None
+
+
+def parse_unix_time(text: str, ticks_per_day: int) -> float | None:
+    """The day, in UTC, within three centuries of 1970. A number of up to eight digits is something else."""
+    days = float(text) // ticks_per_day if len(text) > 8 and _TICKS.fullmatch(text) else None
+    return days if days is not None and abs(days) < 110_000 else None
+
+
+def today() -> int:
+    return (date.today() - _EPOCH).days
 
 
 def iso_date(days: float) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import cast
 
@@ -188,16 +188,13 @@ class JoinedColumn:
         for option in ("decimal", "day_first"):
             if any(each.unsure and getattr(each.parser, option) != getattr(lead, option) for each in alike):
                 raise self._mismatch("was read by a guess in one table that another contradicts", option)
-        joint: dict[str, object] = {
-            "bad_patterns": tuple(dict.fromkeys(text for each in alike for text in each.parser.bad_patterns)),
-            "scaled": any(each.parser.scaled for each in alike),
-        }
+        joint = {}
         for field in ("currency", "unit"):
             used = sorted({getattr(each.parser, field) for each in alike} - {""})
             if len(used) > 1:
                 raise self._mismatch(f"is in {used[0]} in one table and in {used[1]} in another")
             joint[field] = "".join(used)
-        return lead.model_copy(update=joint)
+        return reduce(ColumnParser.accepting, (each.parser for each in alike), lead).model_copy(update=joint)
 
     def _read_labels_as_values(self) -> int:
         """Recodes the parts that were stored as categories. Returns how many of their cells could not be read."""
@@ -234,7 +231,7 @@ class JoinedColumn:
         return [label for _, label in levels.values()], recodings
 
     def _mismatch(self, fault: str, option: str | None = None) -> InvalidError:
-        advice = f"Upload the odd one again with the {option} option." if option else "Convert one of them."
+        advice = f"Reread the odd one with the {option} option." if option else "Convert one of them."
         return InvalidError(f"Column {quoted(self.name)} {fault}. {advice}", "tables_differ", column=self.name)
 
 
