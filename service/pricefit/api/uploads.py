@@ -57,6 +57,9 @@ async def receiving(request: Request, path: Path, settings: Settings) -> AsyncIt
         if transfer.done():
             transfer.result()
         yield transfer
+    except asyncio.CancelledError:  # the service is stopping
+        transfer.cancel()
+        raise
     finally:
         await transfer
 

@@ -15,14 +15,14 @@ from pricefit.settings import Settings
 from pricefit.store.digests import write_digests
 from pricefit.tables.convert.draft import Draft
 from pricefit.tables.convert.finish import Finisher
-from pricefit.tables.convert.plain import plain_type
+from pricefit.tables.convert.plain import missing_word, plain_type
 from pricefit.tables.convert.spill import Spill
 from pricefit.tables.formats.detect import open_grid
 from pricefit.tables.formats.grid import Grid, PlainTypes, SourceFile
 from pricefit.tables.infer.samples import ColumnHints, ColumnSample, InferredType, infer_locale
 from pricefit.tables.infer.types import infer_type
 from pricefit.tables.layout.body import Body, ends_in_sums
-from pricefit.tables.layout.header import VALUES, TableLayout, find_layout, no_rows
+from pricefit.tables.layout.header import TableLayout, find_layout, no_rows
 from pricefit.tables.notes import column_note
 from pricefit.tables.parse.cells import ColumnParser, name_key
 from pricefit.tables.parse.numerals import Mark
@@ -100,11 +100,7 @@ class TableFile:
     def _hints(self, like: Mapping[str, ColumnParser]) -> list[ColumnHints]:
         names, header = self.layout.names, self.layout.header
         types = _asked_types(self.source.options.types, names, self.source.inherited_types)
-        has_na = any(
-            cell == "NA" and kind in VALUES
-            for row in self.layout.head
-            for cell, kind in zip(row, self.layout.kinds, strict=True)
-        )
+        has_na = missing_word(self.layout) == "NA"
         return [
             ColumnHints(name, slot == 0 and any(header) and not header[0], types.get(key), like.get(key), has_na)
             for slot, (name, key) in enumerate(zip(names, map(name_key, names), strict=True))
@@ -112,8 +108,9 @@ class TableFile:
 
     def _plain_types(self, hints: list[ColumnHints], pricing: bool) -> PlainTypes:
         """An item to be priced keeps its NA as text, since a row of nothing else would pass for a blank one."""
+        missing = "" if pricing else missing_word(self.layout)
         types = {
-            slot: plain_type(cells, self.source.options.decimal, self.grid.usual_decimal, skips_missing=not pricing)
+            slot: plain_type(cells, self.source.options.decimal, self.grid.usual_decimal, missing)
             for slot, cells in enumerate(zip(*self.layout.head, strict=True))
             if hints[slot].may_be_plain(cells)
         }

@@ -157,6 +157,7 @@ def test_a_json_schema_is_not_the_table_however_few_the_rows(read):
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "split", "table"])
+@pytest.mark.filterwarnings("ignore:Index name")
 def test_a_pandas_index_of_labels_is_a_column(read, orient):
     frame = pd.DataFrame(SALES).set_index("area").rename_axis("index").assign(kind=["a", "b", "a"])
     assert read(frame.to_json(orient=orient)).cells == frame.reset_index().to_dict("list")

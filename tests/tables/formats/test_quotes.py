@@ -47,5 +47,16 @@ def test_inch_marks_and_a_space_before_a_quote_are_read_as_meant(read, cell, mea
     assert table.cells == {"n": [*range(101)], "name": [meant] * 101, "code": [*range(1000, 1101)]}
 
 
+@pytest.mark.parametrize("rows", ['",",3,4', '",2,",4', '",2,3,4\ne,",3,4', 'a,",3,4\n",f,3,4'])
+def test_ditto_marks_in_different_columns_shift_no_cells(read, rows):
+    with pytest.raises(InvalidError, match=r"Row 4: the quote .* ditto mark"):
+        read(f"street,town,sqft,price\na,b,1,2\nc,d,1,2\n{rows}\ng,h,5,6\n")
+
+
+def test_a_cell_of_only_a_delimiter_is_no_pair_of_ditto_marks(read):
+    table = read('sqft,agent,remark\n1,"Lee, Al",new\n2,",",\n3,"Lee, Al",","\n')
+    assert table.cells == {"sqft": [1, 2, 3], "agent": ["Lee, Al", ",", "Lee, Al"], "remark": ["new", None, ","]}
+
+
 def test_a_workbooks_cell_may_look_like_rows(read, xlsx):
     assert read(xlsx(Sales=[["about", "price"], [",1\nb,2\n", 3], ["c", 4]])).cells["price"] == [3, 4]

@@ -50,7 +50,8 @@ def test_whole_days_of_milliseconds_are_dates_under_any_name(column):
     assert column([unix(day, 1000) for day in days]).cells["x"] == [day.isoformat() for day in days]
 
 
-def test_months_and_years_are_their_first_days(column):
+def test_months_quarters_and_years_are_their_first_days(column):
+    assert column(["2019Q1", "2019-Q2", "Q4 2019"]).cells["x"] == ["2019-01-01", "2019-04-01", "2019-10-01"]
     assert column([201911, 201912], "contract_month").cells["contract_month"] == ["2019-11-01", "2019-12-01"]
     assert column([2019, 2020], types=["x:date"]).cells["x"] == ["2019-01-01", "2020-01-01"]
 
@@ -58,7 +59,7 @@ def test_months_and_years_are_their_first_days(column):
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
-        ("sold", [12_500, 45_296, 61_000]),
+        ("sold", [12_500, 45_296, 45_300]),
         ("price when sold", [45_296, 45_300]),
         ("Yr Sold", [2009, 2010]),
         ("build date", [1999, 2010]),

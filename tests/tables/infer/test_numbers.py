@@ -50,9 +50,14 @@ def test_bare_numbers_are_in_the_unit_that_the_name_gives(column, others):
 
 
 @pytest.mark.parametrize(
-    ("cells", "values"), [(["850 mil", "90 mil"], [85e4, 9e4]), (["$1.2 mil", "$3 mil"], [12e5, 3e6])]
+    ("cells", "values"),
+    [
+        (["850 mil", "90 mil"], [85e4, 9e4]),
+        (["$1.2 mil", "$300K"], [12e5, 3e5]),
+        (["Rp 1,5 M"], [15e8]),
+    ],
 )
-def test_mil_alone_is_a_reported_guess(column, cells, values):
+def test_a_word_of_two_meanings_is_a_reported_guess(column, cells, values):
     table = column(cells)
     assert table.cells["x"] == values
     assert table.said("ambiguous_magnitude")

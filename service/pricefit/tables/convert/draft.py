@@ -48,7 +48,10 @@ class Draft:
         columns = [self._parsed(slot, cells) for slot, cells in enumerate(each for each in frame if each.name != ROW)]
         group = np.empty((len(columns), frame.height))
         for values, cells in zip(group, columns, strict=True):
-            values[:] = np.nan if cells.dtype == pl.String else cells.to_numpy()
+            if cells.dtype == pl.String:
+                values[:] = np.nan
+            else:  # `to_numpy` would first copy the chunks into one
+                np.concatenate([chunk.to_numpy() for chunk in cells.get_chunks()], out=values)
         totals = _totals(group)
         # Infinities are bad cells, and very long numbers may be codes: both need their text.
         large = np.fmax(-totals[2], totals[3]) >= _EXACT

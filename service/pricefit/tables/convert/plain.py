@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from pricefit.tables.formats.grid import PlainType, series_to_text
+from pricefit.tables.layout.header import VALUES, TableLayout
 from pricefit.tables.parse.cells import NO_LEVEL
 from pricefit.tables.parse.numerals import Mark
 from pricefit.tables.tolerance import are_few
@@ -17,16 +18,22 @@ _PLAIN = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?([eE][-+]?[0-9]{1,3}
 _SHOWS_A_FRACTION = re.compile(r"(?![-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$).*[.,eE]").match
 
 
-def plain_type(head: Sequence[str], given: Mark | None, usual: Mark, skips_missing: bool) -> PlainType | None:
+def missing_word(layout: TableLayout) -> str:
+    """What the first rows most often have for a missing number or date, such as NA; "" if they leave it blank."""
+    cells = (cell for row in layout.head for cell, kind in zip(row, layout.kinds, strict=True) if kind in VALUES)
+    words = Counter(cell for cell in cells if cell and cell.casefold() in NO_LEVEL)
+    return max(words, key=words.__getitem__, default="")
+
+
+def plain_type(head: Sequence[str], given: Mark | None, usual: Mark, missing: str) -> PlainType | None:
     """How Polars can parse a column, judging by its first cells, with no doubt of their meaning.
 
     Whole numbers stay Int64, so that a later "1.234" comes back as text and is not taken for a fraction.
     """
-    gaps = Counter(cell for cell in head if cell and skips_missing and cell.casefold() in NO_LEVEL)
-    cells = [cell for cell in head if cell and cell not in gaps]
+    cells = [cell for cell in head if cell and not (missing and cell.casefold() in NO_LEVEL)]
     if not cells or not all(map(_PLAIN, cells)):
         return None
-    missing, marks = max(gaps, key=gaps.__getitem__, default="NA" * skips_missing), {*"".join(cells)} & {".", ","}
+    marks = {*"".join(cells)} & {".", ","}
     shown = sum(map(bool, map(_SHOWS_A_FRACTION, cells)))
     if not marks and not shown:
         return PlainType(None, missing, may_be_code=len(set(map(len, cells))) == 1 and len(cells[0]) >= 3)

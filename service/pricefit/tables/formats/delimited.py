@@ -74,10 +74,8 @@ class DelimitedText:
 
         row = skip + 1
         for block, frame in in_order(parsed, self._blocks(skip, max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * width))):
-            if frame is None:
+            if frame is None or (self.checks_quotes and b'"' in block and quotes.needs_checking(frame, self.delimiter)):
                 frame = self._irregular(block, width, row)
-            elif self.checks_quotes and b'"' in block and block.count(b"\n", 0, -1) >= frame.height:
-                quotes.check_frame(frame, row, self.delimiter)
             row += frame.height
             yield frame
 
@@ -163,6 +161,8 @@ class DelimitedText:
         for number, row in enumerate(reader, first_row):
             if self.checks_quotes and reader.line_num > start + 1:
                 quotes.check_closed(lines[start : reader.line_num], row, number, self.delimiter, width)
+            if self.checks_quotes and '"' in lines[start]:
+                quotes.check_row(row, number, self.delimiter, width)
             start = reader.line_num
             rows.append([*row[:width], *[""] * (width - len(row)), "".join(row[width:]).strip()])
         schema = dict.fromkeys([*map(str, range(width)), OVERFLOW], pl.String)

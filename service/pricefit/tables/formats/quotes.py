@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from pricefit.errors import InvalidError, quoted
-from pricefit.tables.formats.grid import Row, to_text, unreadable
+from pricefit.tables.formats.grid import Row, unreadable
 
 _NUMBER = re.compile(r"\W*\d[\d\W]*").fullmatch
 
@@ -44,36 +44,38 @@ def check_closed(lines: list[str], row: Row, number: int, delimiter: str, width:
             counts = first.count(delimiter) + index, rest.partition("\n")[0].count(delimiter)
             if rest and min(counts) >= max(1, width - 1):
                 raise _swallowing(number, first, "is never closed") from None
-    check_row(row, number, delimiter, width)
 
 
-def check_frame(frame: pl.DataFrame, first_row: int, delimiter: str) -> None:
-    """`check_row` for each row that could fail it."""
-    text = pl.col(pl.String)
-    spans_rows = text.str.contains("\n", literal=True) & (
-        text.str.count_matches(delimiter, literal=True) >= frame.width - 1
-    )
-    for number, *cells in (
-        frame.with_row_index("row", first_row).filter(pl.any_horizontal(False, spans_rows)).iter_rows()
-    ):
-        check_row(list(map(to_text, cells)), number, delimiter, frame.width)
+def needs_checking(frame: pl.DataFrame, delimiter: str) -> bool:
+    """Whether any row could fail `check_row`."""
+    suspects = [pl.lit(False)]
+    for index, (name, dtype) in enumerate(frame.schema.items()):
+        if dtype == pl.String:
+            first_line = pl.col(name).filter(pl.col(name).str.contains("\n", literal=True)).str.extract("^(.*)")
+            ends_row = first_line.str.count_matches(delimiter, literal=True) == frame.width - 1 - index
+            suspects += ends_row.any(), pl.col(name).str.starts_with(delimiter).any()
+    return bool(frame.select(pl.any_horizontal(suspects)).item())
 
 
 def check_row(row: Row, number: int, delimiter: str, width: int) -> None:
-    """Two stray quotes, such as ditto marks, make a valid cell of the rows between them.
+    """Two stray quotes, such as ditto marks, make one valid cell of all that lies between them.
 
     Such a cell splits into lines of the table's width. Unlike prose, those have numbers in the same columns.
     """
     for index, cell in enumerate(row):
-        if "\n" not in cell or width < 2:
+        if width < 2 or not ("\n" in cell or cell.startswith(delimiter)):
             continue
-        first, *middle, last = (line.rstrip("\r").split(delimiter) for line in cell.split("\n"))
-        rows = [row[:index] + first, *(each for each in middle if each != [""]), last + row[index + 1 :]]
+        lines = [line.rstrip("\r").split(delimiter) for line in cell.split("\n")]
+        are_dittos = not (lines[0][0].strip() or lines[-1][-1].strip())
+        unquoted = set(range(width)) - {index, len(lines[-1]) - 1}
+        lines[0] = row[:index] + lines[0]
+        lines[-1] = lines[-1] + row[index + 1 :]
+        rows = [lines[0], *(each for each in lines[1:-1] if each != [""]), lines[-1]][: len(lines)]
         if all(len(each) == width for each in rows):
-            unquoted = set(range(width)) - {index, len(last) - 1}
             top, bottom = ({at for at in unquoted if _NUMBER(each[at])} for each in (rows[0], rows[-1]))
-            if not (first[0] or last[-1]) or (middle and top and top == bottom):
-                raise _swallowing(number, delimiter.join(first), f"makes one cell of {len(rows)} rows")
+            if are_dittos or (len(rows) > 2 and top and top == bottom):
+                joined = f"{len(rows)} rows" if len(rows) > 1 else "several"
+                raise _swallowing(number, cell.partition("\n")[0], f"makes one cell of {joined}")
 
 
 def _swallowing(number: int, text: str, fault: str) -> InvalidError:

@@ -27,14 +27,14 @@ class SheetState:
     """Rows and columns."""
 
 
-def xlsx_state(archive: ZipFile, name: str, merged: list[tuple[int, int, int]]) -> SheetState:
+def xlsx_state(archive: ZipFile, position: int, merged: list[tuple[int, int, int]]) -> SheetState:
     """A program that writes formulas stores no result for them, or else 0 and a request to calculate on opening."""
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == name)
+    sheet = book.findall("{*}sheets/{*}sheet")[position]
     key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    xml = archive.read(next(name for name in archive.namelist() if name.lower().endswith(target.lstrip("./").lower())))
     is_stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
     results: defaultdict[bytes, dict[int, bytes]] = defaultdict(dict)
     for letters, row, attributes, result in _FORMULA.findall(xml) if re.search(rb"[<:]f[ >]", xml) else ():

@@ -51,14 +51,14 @@ def open_xls(source: SourceFile) -> Grid:
 
 
 def _calamine_sheet(book: CalamineWorkbook, archive: ZipFile, name: str) -> Sheet:
-    is_ods = "content.xml" in archive.namelist()
+    is_ods, is_xlsx = (part in archive.namelist() for part in ("content.xml", "xl/workbook.xml"))
     sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
 
     def state() -> SheetState:
         if is_ods:
             return ods_state(archive, name)
         merged = [(left, top, bottom) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
-        return xlsx_state(archive, name, merged) if "xl/workbook.xml" in archive.namelist() else SheetState(merged)
+        return xlsx_state(archive, book.sheet_names.index(name), merged) if is_xlsx else SheetState(merged)
 
     return Sheet(
         lambda: map(list, sheet.iter_rows() if sheet.start else ()), sheet.start[1] if sheet.start else 0, state

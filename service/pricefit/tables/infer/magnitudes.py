@@ -24,15 +24,20 @@ def infer_magnitudes(cells: Collection[str], known: Magnitudes) -> Magnitudes:
         return known
     words = {word.casefold() for text in texts for word in _any_magnitude().findall(text)}
     own = [_OWN_CURRENCY[each.currency] for each in numerals if each.currency in _OWN_CURRENCY][:1]
-    if not words or (not own and words <= KNOWN_UNITS | POWERS_OF_TEN.keys() - {"mil"}) or words <= dict(known).keys():
+    if words <= dict(known).keys():
         return known
-    if words == {"mil"} and not own:  # Spanish for a thousand, and short for a million elsewhere
-        sizes = [e.value(e.marks[0]) or 0 for e in map(parse_numeral, amounts) if e and e.marks and e.scale]
-        return (("mil", 3 if sizes and median(sizes) >= 20 else 6),)
+    if not own and words <= KNOWN_UNITS | POWERS_OF_TEN.keys():
+        return (("mil", _power_of_mil(amounts)),) if "mil" in words else known
     best = max([*own, *languages.LANGUAGES], key=lambda each: len(words & languages.magnitudes(each).keys()))
     others = {word: power for word, power in _all_magnitudes().items() if word in words - POWERS_OF_TEN.keys()}
     powers = others | languages.magnitudes(best)
     return tuple((word, power) for word, power in powers.items() if not _is_letter(word) or word in POWERS_OF_TEN)
+
+
+def _power_of_mil(amounts: list[str]) -> int:
+    """It is Spanish for a thousand, as in 850 mil, and short for a million elsewhere, as in 1.2 mil."""
+    numerals = (each for each in map(parse_numeral, amounts) if each and each.marks and each.scale.casefold() == "mil")
+    return 3 if median([each.value(each.marks[0]) or 0 for each in numerals] or [0]) >= 20 else 6
 
 
 def _is_letter(word: str) -> bool:

@@ -7,7 +7,7 @@ from pricefit.tables.infer import name_hints
 from pricefit.tables.infer.samples import ColumnSample, FileLocale, InferredType, commonest, tally
 from pricefit.tables.notes import column_note
 from pricefit.tables.parse.cells import ColumnParser
-from pricefit.tables.parse.numerals import Mark, Numeral
+from pricefit.tables.parse.numerals import POWERS_OF_TEN, Mark, Numeral
 from pricefit.tables.parse.units import conversion_factor
 from pricefit.tables.tolerance import are_few
 
@@ -44,10 +44,15 @@ def infer_numbers(sample: ColumnSample, locale: FileLocale) -> InferredType:
         notes.append(column_note(name, "unit", f"holds {amounts}", "category"))
     if parser.ranges and any(each.up_to for each, _ in numerals):
         notes.append(column_note(name, "ranges", "holds ranges, each read as its middle", "category"))
-    if mil := next((each for each, _ in numerals if each.scale.casefold() == "mil"), None):
-        finding = f'was read with "mil" as {10**mil.power:,}, but it is a thousand or a million by language'
+    if word := next((each for each, _ in numerals if _depends_on_language(each)), None):
+        finding = f"was read with {quoted(word.scale)} as {10**word.power:,}, which it is not in every language"
         notes.append(column_note(name, "ambiguous_magnitude", finding))
     return InferredType("number", parser, tuple(notes), unsure=bool(doubt))
+
+
+def _depends_on_language(numeral: Numeral) -> bool:
+    word = numeral.scale.casefold()
+    return word == "mil" or POWERS_OF_TEN.get(word, numeral.power) != numeral.power
 
 
 def _unit(name: str, units: Counter[str]) -> str:

@@ -5,7 +5,6 @@ from statistics import median_low
 
 from pricefit.tables.infer.name_hints import named_date, named_event
 from pricefit.tables.parse.dates import TICKS_PER_DAY, parse_both_ways, parse_serial, parse_unix_time, today
-from pricefit.tables.tolerance import are_few
 
 _START_OF_1990 = 7305
 
@@ -26,11 +25,13 @@ def are_numeric_dates(name: str, cells: Collection[str]) -> bool:
         ticks = unix_ticks(cells)
         if ticks >= TICKS_PER_DAY[1] and all(len(text) < 21 and int(text) % ticks == 0 for text in cells):
             return True
-    if not cells or not (named_event(name) or named_date(name)):
+    if not (named_event(name) or named_date(name)):
         return False
-    ticks = unix_ticks(cells)
-    days = (parse_unix_time(text, ticks) if ticks else parse_both_ways(text)[0] or parse_serial(text) for text in cells)
-    recent = sum(
-        len(text) > 4 and _START_OF_1990 <= (day or 0) <= today() + 730 for text, day in zip(cells, days, strict=True)
-    )
-    return are_few(len(cells) - recent, len(cells))
+    numbers = [text for text in cells if text[0].isdecimal() and text != "0"]
+    ticks = unix_ticks(numbers)
+    return 2 * len(numbers) > len(cells) and all(_is_recent(text, ticks) for text in numbers)
+
+
+def _is_recent(text: str, ticks: int) -> bool:
+    day = parse_unix_time(text, ticks) if ticks else parse_both_ways(text)[0] or parse_serial(text)
+    return len(text.removesuffix(".0")) > 4 and day is not None and _START_OF_1990 <= day <= today() + 730

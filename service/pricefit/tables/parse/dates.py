@@ -28,6 +28,7 @@ _PARTS = {
     "D": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "?": r"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?",
     "#": r"(?P<month>\d\d)(?P<day>\d\d)(?:[0-2]\d(?:[0-5]\d){0,2})?",
+    "Q": "q(?P<quarter>[1-4])",
     "-": "[-/]",
     "年": "[年년] ?",
     ".": r"(?:[-/]|\. ?|[年月년월] ?)",
@@ -36,7 +37,7 @@ _PARTS = {
 }
 _SPELLINGS = [
     re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_CLOCK}{_ZONE})?")
-    for spelling in ("Y.M.D$", "?y$", "Y#", "Y-M", "Y年M$", "M-Y", "N y", "D N y$", "N D y", "Y N D")
+    for spelling in ("Y.M.D$", "?y$", "Y#", "Y-M", "Y年M$", "M-Y", "N y", "D N y$", "N D y", "Y N D", "Y Q", "Q Y")
 ]
 _HAS_YEAR = re.compile(r"\d\d").search  # spares most other text a try at each spelling
 TIMESTAMP = rf"(?i-u)^(\d+[-/.]\d+[-/.]\d+){_CLOCK}{_ZONE}$"
@@ -55,7 +56,8 @@ def parse_both_ways(text: str, years_ahead: int = YEARS_AHEAD) -> tuple[float | 
         year = latest - (latest - year) % 100
     if "first" in parts:
         return _days(year, parts["second"], parts["first"]), _days(year, parts["first"], parts["second"])
-    return (days := _days(year, parts["month"], parts.get("day", "1"))), days
+    month = parts.get("month") or str(3 * int(parts["quarter"]) - 2)
+    return (days := _days(year, month, parts.get("day", "1"))), days
 
 
 def years_until(text: str) -> int | None:
