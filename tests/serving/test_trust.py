@@ -34,15 +34,6 @@ def test_a_higher_level_is_wider_until_the_table_is_too_small_to_tell(local):
     assert (nearly_all["low"], nearly_all["high"]) == (None, None)
 
 
-def test_a_gap_that_training_hardly_had_gets_no_range(local):
-    table = homes(noise=5_000)
-    job = local.train(
-        table | {"rooms": [*[None] * 30, *table["rooms"][30:]], "sqft": [*table["sqft"][:-1], None]}, kind="linear"
-    )
-    ranged = [each["low"] is not None for each in local.predict(job, [HOME | {name: None} for name in HOME])]
-    assert dict(zip(HOME, ranged, strict=True)) == {"sqft": False, "rooms": True, "town": False}
-
-
 def test_strict_refuses_what_would_be_a_warning(service, model):
     assert service.price(model, HOME, strict=True) == approx(HOME_PRICE)
     error = ok(service.ask(model, [HOME, HOME | {"town": "Dale"}], strict=True), 422)

@@ -14,6 +14,7 @@ from pricefit.settings import Settings
 from pricefit.tables.read import read_table
 from pricefit.tables.table import Table
 from pricefit.training.auto.problems import auto_problems
+from pricefit.training.data.groups import with_groups
 from pricefit.training.data.profile import profile_table
 from pricefit.training.data.shards import ShardPool
 from pricefit.training.descent.initializers import initial_weights
@@ -71,8 +72,12 @@ class InProcess:
 
     def problems(self, table, **options):
         table, options = self.planned(table, **options)
-        profile = profile_table(table, options, ShardPool(lambda: None, None))
-        return (auto_problems if options.traits.learns_features else plain_problems)(profile, options)
+        profile = with_groups(profile_table(table, options, ShardPool(lambda: None, None)), options)
+        return (
+            auto_problems(profile, options, Recorder())
+            if options.traits.learns_features
+            else plain_problems(profile, options)
+        )
 
     def model(self, table, learning_rate=0.01, **options):
         """The job's final model, ready for its first step."""

@@ -62,7 +62,7 @@ def test_a_job_reports_the_device_that_its_weights_were_on(local, device, option
     with tf.device(device):
         fit = Trainer(problems, progress).fit() if options else solve_directly(problems, progress)
     assert progress.fields["devices"] == [device]
-    assert fit.layers[0].weights[:, 0] == approx([3, -2, 0.5], rel=1e-4)
+    assert fit.model.layers[0].weights[:, 0] == approx([3, -2, 0.5], rel=1e-4)
 
 
 def test_asking_for_a_gpu_gets_one_or_fails_clearly(service, dataset, tensorflow):

@@ -17,7 +17,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from pricefit.errors import UnavailableError
-from pricefit.serving.input_warnings import InputWarnings
+from pricefit.serving.facts import Warnings
 from pricefit.store.folders import new_id
 from pricefit.store.store import Store
 
@@ -46,11 +46,11 @@ class Counters:
             self._counts["bucket", route, BUCKETS[bisect_left(BOUNDS, seconds)]] += 1
             self._counts["seconds", route] += seconds
 
-    def priced(self, model: str, rows: int, warned: InputWarnings) -> None:
+    def priced(self, model: str, rows: int, warned: Warnings) -> None:
         with self._lock:
             self._counts["predictions", model] += rows
-        if warned.by_row:
-            codes = Counter(note["code"] for notes in warned.by_row.values() for note in notes)
+        if warned:
+            codes = Counter(note["code"] for notes in warned.values() for note in notes)
             self.add((("prediction_warnings", model, code), count) for code, count in codes.items())
 
     def add(self, counts: Iterable[tuple[Iterable[str], float]]) -> None:

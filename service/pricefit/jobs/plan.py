@@ -13,15 +13,22 @@ from pricefit.tables.table import Table
 
 LARGEST_NUMBER = 1e100
 MAX_HISTORY_POINTS = 1_000_000
+SALE_DATE = re.compile(r"sale|sold|clos|transact|transfer|purchas|deed|vente|verkauf|venta", re.IGNORECASE)
+OTHER_DATE = re.compile(
+    r"buil[dt]|birth|regist|renov|remod|manufact|construct|expir|lease|launch|warrant", re.IGNORECASE
+)
 
 
 def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
     target = table.column(options.target)
     rows = table.rows - target.missing
     kind = _kind(options, table, target, rows)
+    features = _features(options, table, target)
     columns = {
         "target": target.name,
-        "features": _features(options, table, target),
+        "features": features,
+        "time": _time(options, table, features),
+        "group_by": options.group_by and table.column(options.group_by).name,
         "split_by": _split_by(options, table),
     }
     planned = options.model_copy(update={"kind": kind, **columns, **_method(options, kind, rows)})
@@ -81,6 +88,21 @@ def _split_by(options: JobOptions, table: Table) -> str | None:
     if table.reading(column.name).type == "category":
         raise _bad_column(column, "holds text, but split_by needs dates")
     return column.name
+
+
+def _time(options: JobOptions, table: Table, features: list[str]) -> str | None:
+    """By default, the date feature that is named like a sale's, or else the latest that is not named otherwise."""
+    if "time" in options.model_fields_set:
+        column = table.column(options.time) if options.time else None
+        if column and (column.type != "date" or column.name not in features):
+            raise _bad_column(column, "cannot be the time of sale, which must be a date among the features")
+        return column.name if column else None
+    dates = [column for column in map(table.column, features) if column.type == "date"]
+    dates = [column for column in dates if SALE_DATE.search(column.name) or not OTHER_DATE.search(column.name)]
+    chosen = max(
+        dates, key=lambda each: (bool(SALE_DATE.search(each.name)), str(each.max), str(each.min)), default=None
+    )
+    return chosen.name if chosen else None
 
 
 def _method(options: JobOptions, kind: str, rows: int) -> dict[str, object]:

@@ -19,6 +19,7 @@ from pricefit.store.store import Store
 from pricefit.tables.parse.cells import name_key
 from pricefit.tables.table import Table
 
+COMPARED_ROWS = 5_000
 SAME_PRICES = 0.01
 """A version that moves prices by less than this share, on average, needs no other evidence."""
 LARGEST_MOVE = 1.4
@@ -98,7 +99,8 @@ def _both_prices(candidate: Pricer, live: Pricer, rows: Rows) -> tuple[Floats, F
 
 def _undated(rows: Rows, pricer: Pricer) -> Rows:
     """Each version prices these as of its own latest sale, which is what most requests ask for."""
-    is_date = [field.reading.type == "date" for field in pricer.predictor.fields.numeric]
+    fields = pricer.predictor.fields
+    is_date = [field.name == fields.time if fields.time else field.reading.type == "date" for field in fields.numeric]
     return Rows(np.where(is_date, np.nan, rows.numbers), rows.codes.copy())
 
 
@@ -108,14 +110,15 @@ def _mean_move(new: Floats, old: Floats) -> float:
 
 
 def _held_out_errors(pricer: Pricer) -> Floats:
-    rows = pricer.training_rows()
+    rows = pricer.training
     return dispersion(rows.actual, pricer.predictor.results(rows.outputs))
 
 
 def _rows_of(live: Pricer, stored: Stored, store: Store) -> Examples:
     """A version from store format 0002 keeps no rows. Its table serves, or else its example."""
-    if sample := live.training_rows().sample:
-        return sample
+    if sample := live.training.sample:
+        chosen = np.arange(0, len(sample.target), len(sample.target) // COMPARED_ROWS + 1)
+        return Examples(sample.rows.take(chosen), sample.target[chosen])
     with suppress(PricefitError):
         batch = next(Sales(table_of(store, stored.request), live.predictor.fields).batches())
         return Examples(

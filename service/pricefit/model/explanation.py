@@ -12,18 +12,24 @@ IMPORTANCE_PRICES, FEWEST_SAMPLES = 3_000, 40
 CELLS_A_CALL = 2**15
 
 
-def contributions(price: Pricing, rows: Rows, typical: Rows) -> tuple[Floats, Floats]:
+def contributions(price: Pricing, rows: Rows, typical: Rows, given: Flags) -> tuple[Floats, Floats]:
     """Each row's baseline (n,) and its fields' shares (n, fields) of the way from there, numeric fields first.
 
-    The typical row turns into the row one field at a time, and each field is owed the change that it made.
-    The mean over that order and its reverse is the Shapley value, exactly so when no more than two fields
-    interact. The shares always sum to the price less the baseline.
+    The baseline has the `typical` row's values for the (n, fields) facts that were `given`. It turns into the row one
+    field at a time, and each field is owed the change that it made. The mean over that order and its reverse is the
+    Shapley value, exactly so when no more than two fields interact. The shares sum to the price less the baseline.
     """
-    count = rows.numbers.shape[1] + rows.codes.shape[1]
-    firsts = np.arange(count) < np.arange(count + 1)[:, None]
-    prices = np.concatenate([*_mixes(price, typical.repeated(len(rows)), rows, np.vstack([firsts, ~firsts[1:-1]]))])
-    forwards, backwards = prices[: count + 1], np.vstack([prices[count:], prices[0]])
-    return prices[0], (np.diff(forwards, axis=0) - np.diff(backwards, axis=0)).T / 2
+    width, moving = rows.numbers.shape[1], given.any(axis=0)
+    base = Rows(
+        np.where(given[:, :width], typical.numbers, rows.numbers), np.where(given[:, width:], typical.codes, rows.codes)
+    )
+    count, shares = np.count_nonzero(moving), np.zeros(given.shape)
+    firsts = np.cumsum(moving) <= np.arange(count + 1)[:, None]
+    prices = np.concatenate([*_mixes(price, base, rows, np.vstack([firsts, ~firsts[1:-1]]) & moving)])
+    if count:
+        forwards, backwards = prices[: count + 1], np.vstack([prices[count:], prices[0]])
+        shares[:, moving] = (np.diff(forwards, axis=0) - np.diff(backwards, axis=0)).T / 2
+    return prices[0], shares
 
 
 def importance(price: Pricing, sample: Rows, fields: Fields) -> dict[str, float]:

@@ -33,8 +33,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def unseen_in(self, field: int) -> list[tuple[int, str]]:
+        """The rows whose level of that categorical field was never seen, with their labels."""
+        return [(row, label) for (row, j), label in self.unseen_labels.items() if j == field]
+
     def take(self, chosen: Integers) -> "Rows":
-        """The rows at the `chosen` positions, which do not repeat."""
+        """The rows at the `chosen` positions, which may repeat only if no row has an unseen level."""
         places = {int(old): new for new, old in enumerate(chosen)} if self.unseen_labels else {}
         unseen_labels = {(places[row], j): label for (row, j), label in self.unseen_labels.items() if row in places}
         # Tables are column-major, where taking along each column is several times faster.
@@ -51,10 +55,6 @@ class Rows:
             unseen_labels[row // size][row % size, j] = label
         for start, own in zip(range(0, len(self), size), unseen_labels, strict=True):
             yield Rows(self.numbers[start : start + size].copy("K"), self.codes[start : start + size], own)
-
-    def repeated(self, count: int) -> "Rows":
-        """Copies of one row that has no unseen level."""
-        return Rows(self.numbers.repeat(count, axis=0), self.codes.repeat(count, axis=0))
 
     @staticmethod
     def stacked(pieces: Sequence["Rows"]) -> "Rows":
@@ -73,6 +73,8 @@ class Field(BaseModel):
     low: float = 0
     high: float = 0
     median: float = 0
+    usual: tuple[float, float] | None = None
+    """The least and the greatest value, if a few far-off ones are not counted. Format 1 has none."""
     mean: float = 0
     """Of the target alone."""
     levels: list[str] = []
@@ -82,6 +84,10 @@ class Field(BaseModel):
     @property
     def is_category(self) -> bool:
         return self.reading.type == "category"
+
+    @property
+    def usual_extremes(self) -> tuple[float, float]:
+        return self.usual or (self.low, self.high)
 
     @property
     def typical(self) -> Cell:
@@ -105,6 +111,13 @@ class Fields(BaseModel):
     """For a classifier, a category whose levels are the classes."""
     unused: list[str] = []
     """The table's other columns, which a request may carry."""
+    time: str | None = None
+    """The feature that says when each sale took place."""
+
+    @cached_property
+    def time_place(self) -> int | None:
+        """Among the numeric fields."""
+        return self.names.index(self.time) if self.time else None
 
     @cached_property
     def numeric(self) -> list[Field]:

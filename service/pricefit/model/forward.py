@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.matrix import FeatureMatrix
 from pricefit.model.fields import Floats
 
@@ -16,7 +17,7 @@ class Layer(NamedTuple):
     """(outputs,)"""
 
 
-def forward(layers: Sequence[Layer], x: FeatureMatrix, xp: Any = np) -> Any:
+def forward(layers: Sequence[Layer], x: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
     """(n, outputs). Each layer is x·weights + bias, with ReLU between layers. A line is a single layer."""
     outputs = x.times(layers[0].weights, xp) + layers[0].bias
     for weights, bias in layers[1:]:

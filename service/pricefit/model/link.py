@@ -1,8 +1,11 @@
 """From a model's output to a price, and back."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Floats
 
 
@@ -16,11 +19,11 @@ class Link(BaseModel):
     ceiling: float | None = None
     """The price at which the table's own were cut off."""
 
-    def prices(self, outputs: Floats) -> Floats:
-        prices = np.exp(outputs) if self.log else outputs
+    def prices(self, outputs: Any, xp: Any = NUMPY_OPS) -> Any:
+        prices = xp.exp(outputs) if self.log else outputs
         if self.floor is not None:
-            prices = np.maximum(prices, self.floor**2 / (2 * self.floor - np.minimum(prices, self.floor)))
-        return prices if self.ceiling is None else np.minimum(prices, self.ceiling)
+            prices = xp.maximum(prices, self.floor**2 / (2 * self.floor - xp.minimum(prices, self.floor)))
+        return prices if self.ceiling is None else xp.minimum(prices, self.ceiling)
 
     def outputs(self, prices: Floats) -> Floats:
         """What a fit aims at. Training prices are never below the floor."""

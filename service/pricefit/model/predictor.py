@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pricefit.model.features.encoder import Arrays, FeatureEncoder, numbered
+from pricefit.model.features.kernels import Kernel
 from pricefit.model.features.one_hot import OneHot
+from pricefit.model.features.splines import Splines
 from pricefit.model.fields import Fields, Floats, Rows
 from pricefit.model.forward import Layer, forward, probabilities
 from pricefit.model.link import Link
@@ -40,7 +42,8 @@ class Predictor:
         return self.results(self.outputs(rows))
 
     def results(self, outputs: Floats) -> Floats:
-        return probabilities(outputs) if self.fields.classes else self.link.prices(outputs[:, 0])
+        results: Floats = probabilities(outputs) if self.fields.classes else self.link.prices(outputs[:, 0])
+        return results
 
     def outputs(self, rows: Rows) -> Floats:
         """(n, outputs), before the link."""
@@ -48,6 +51,17 @@ class Predictor:
             outputs: Floats = forward(self._centred_layers, self.encoder.encode(rows))
             return outputs
         return np.vstack([self.outputs(piece) for piece in rows.pieces(self._rows_at_once)])
+
+    @property
+    def location(self) -> list[int]:
+        """The two numeric fields that it uses as a map, if it does. Only a map's kernel is rough."""
+        pairs = [
+            np.flatnonzero(each.projection.any(axis=1))
+            for each in self.encoder.blocks_of(Kernel)
+            if not each.smoothness
+        ]
+        fields: list[int] = self.encoder.blocks_of(Splines)[0].fields[pairs[0]].tolist() if pairs else []
+        return fields if len(fields) == 2 and max(fields) < len(self.fields.numeric) else []
 
     @cached_property
     def _centred_layers(self) -> list[Layer]:

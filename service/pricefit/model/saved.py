@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from pricefit.errors import DamagedError
 from pricefit.model.features.block import NO_COLUMN
 from pricefit.model.features.encoder import Arrays
-from pricefit.model.fields import Fields, Floats, Rows
+from pricefit.model.fields import Fields, Floats, Integers, Rows
 from pricefit.model.link import Link
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import Examples, Fingerprints
@@ -34,6 +34,16 @@ class Metadata(BaseModel):
 
 
 @dataclass(frozen=True)
+class Sample(Examples):
+    """Some of the training rows themselves, in random order."""
+
+    groups: Fingerprints
+    """Random keys, which are equal for the rows of one sale."""
+    held_out: Integers
+    """Each one's place among the held-out rows, or −1."""
+
+
+@dataclass(frozen=True)
 class TrainingRows:
     """The rows that a version saw, and what weights that had not seen them made of the held-out ones."""
 
@@ -43,18 +53,22 @@ class TrainingRows:
     actual: Floats
     outputs: Floats
     """(held-out rows, outputs), before the link."""
-    sample: Examples | None = None
-    """Some of the rows themselves. Format 1 kept none."""
+    sample: Sample | None = None
+    """Format 1 kept none."""
 
     def arrays(self) -> dict[str, Any]:
         arrays = {"seen": self.seen, "held_out": self.held_out, "actual": self.actual, "outputs": self.outputs}
         if sample := self.sample:
             arrays |= {"numbers": sample.rows.numbers, "codes": sample.rows.codes, "target": sample.target}
+            arrays |= {"groups": sample.groups, "places": sample.held_out}
         return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "TrainingRows":
-        sample = Examples(Rows(arrays["numbers"], arrays["codes"]), arrays["target"]) if "target" in arrays else None
+        sample = None
+        if "groups" in arrays:
+            rows = Rows(arrays["numbers"], arrays["codes"])
+            sample = Sample(rows, arrays["target"], arrays["groups"], arrays["places"])
         return cls(arrays["seen"], arrays["held_out"], arrays["actual"], arrays["outputs"], sample)
 
 
@@ -103,6 +117,8 @@ def _from_format_1(old: Arrays) -> Arrays:
     new = {
         names.get(key, key.replace("design/", "one_hot_0/").replace("curves/", "splines_0/")): old[key] for key in old
     }
+    if "splines_0/fills" in new:
+        new["splines_0/fields"] = np.arange(len(new["splines_0/fills"]))
     for key in [key for key in new if key.endswith("/first_slot")]:
         first, columns = new.pop(key), key.replace("first_slot", "of_code")
         new[columns] = np.where(new[columns] == NO_COLUMN, NO_COLUMN, new[columns] - first)

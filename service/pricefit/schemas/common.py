@@ -29,6 +29,7 @@ class Note(Reply):
     code: str
     message: str
     column: str | None = optional()
+    columns: list[str] | None = optional()
 
 
 class Error(Reply):

@@ -22,6 +22,7 @@ OptimizerName = Literal[
     "proximal_adagrad",
 ]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Stage = Literal["reading", "features", "networks", "descent", "saving"]
 LossName = Literal["mse", "mse_log", "cross_entropy"]
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -57,7 +58,8 @@ class JobOptions(Request):
     exclude: list[str] = Field([], description="Columns to leave out.")
 
     optimizer: OptimizerName | None = Field(
-        None, description="Default: `sgd` if a rate or epochs is given, else `direct`; `adam` for `mlp`."
+        None,
+        description="Default: `sgd`; `direct` for `linear` or `logistic` with no rate or epochs; `adam` for `mlp`.",
     )
     learning_rate: Annotated[Amount, Field(gt=0)] | None = None
     epochs: Count | None = Field(None, description="Default: until the run converges.")
@@ -80,6 +82,8 @@ class JobOptions(Request):
         None, description="The fraction of rows held out; 0 for none."
     )
     split_by: str | None = Field(None, description="A date column: hold out the latest rows.")
+    group_by: str | None = Field(None, description="Rows that share its value are one sale. Default: found.")
+    time: str | None = Field(None, description="The date of each sale, or null for none. Default: chosen.")
     patience: Count | None = Field(None, description="Stop after this many epochs with no gain.")
     report_every: Count | None = Field(None, description="Epochs between history points.")
     seed: int = Field(0, ge=0, lt=2**63)
@@ -120,6 +124,7 @@ class Job(Reply):
 
     id: str
     status: Status = "queued"
+    stage: Stage | None = Field(None, description="What a running job is doing, or the last thing that it did.")
     model: str
     version: int | None = None
     promoted: bool | None = None

@@ -63,7 +63,8 @@ class Choices(Reply):
     interactions: list[str] = Field([], description="Columns whose effects depend on one another, strongest first.")
     location: list[str] = Field([], description="Two columns, such as latitude and longitude, that are used as a map.")
     words: list[str] = Field([], description="Columns whose text is also read word by word.")
-    weights: int = Field(description="How many weights were fitted.")
+    networks: float = Field(0, description="The share of the price that comes from small networks, and not the line.")
+    weights: int = Field(description="How many weights the line has.")
     effective_weights: float = Field(description="How many free weights the chosen penalties amount to.")
 
 
@@ -73,6 +74,7 @@ class Findings(Reply):
     kind: KindName
     target: str = Field(examples=["price"])
     classes: list[str] | None = optional("A classifier's labels.")
+    time: str | None = Field(None, description="The feature that says when each sale took place.")
     rows: int = Field(description="The rows that had a target.")
     table_digest: str = Field(description="Equal for versions that were trained on the same table.")
     features: list[Feature]

@@ -22,7 +22,7 @@ class PredictOptions(Request):
 
     interval: Interval = 0.9
     explain: bool = Field(False, description="Add `baseline` and `contributions`.")
-    strict: bool = Field(False, description="Refuse a row that would get a warning.")
+    strict: bool = Field(False, description="Refuse a row with a field left out, a new level, or a warning.")
 
 
 class PredictRequest(PredictOptions):
@@ -37,13 +37,15 @@ class FileOptions(ReadOptions):
     model: ModelName = "default"
     version: VersionNumber | None = Field(None, description="Default: the live one.")
     interval: Interval = 0.9
+    explain: bool = Field(False, description="Add `baseline`, and a column `FIELD_contribution` for each field.")
 
 
 class Prediction(Reply):
     value: float | str = Field(description="The price, or a classifier's label.", examples=[293081.46])
     low: float | None = Field(description="Null where the table was too small to tell.", examples=[231000.2])
     high: float | None = Field(examples=[371000.9])
-    baseline: float | None = optional("With `explain`: the price of the version's `example`.")
+    as_of: str | None = optional("For a model with a `time` column: the date that the price is for.")
+    baseline: float | None = optional("With `explain`: the price if the facts sent were those of the `example`.")
     contributions: dict[str, float] | None = optional("With `explain`, by column. They sum to `value` − `baseline`.")
     probabilities: dict[str, float] | None = optional("For classes.")
     warnings: list[Note]

@@ -37,10 +37,7 @@ def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None) -> Eva
     pricers = [pricer, rival] if rival else [pricer]
     scored = [_score(each, table) for each in pricers]
     seen = np.any(
-        [
-            places_among(ours.fingerprints, each.training_rows().seen) >= 0
-            for ours, each in zip(scored, pricers, strict=True)
-        ],
+        [places_among(ours.fingerprints, each.training.seen) >= 0 for ours, each in zip(scored, pricers, strict=True)],
         0,
     )
     means = [each.predictor.fields.target.mean for each in pricers]
@@ -57,7 +54,7 @@ def errors_on_unseen_rows(new: Pricer, live: Pricer, table: Table) -> tuple[Floa
     The live version's served weights may have seen some of those. If it held such a row out too, its prediction
     from then is used, and otherwise the row is left out.
     """
-    ours, theirs = new.training_rows(), live.training_rows()
+    ours, theirs = new.training, live.training
     places = places_among(ours.seen, ours.held_out)
     scored = _score(live, table, places >= 0)
     held_out = places_among(scored.fingerprints, theirs.held_out)
@@ -73,7 +70,7 @@ def is_comparable(one: Pricer, other: Pricer) -> bool:
 
 
 def holdout(pricer: Pricer) -> Holdout:
-    rows, classes = pricer.training_rows(), pricer.predictor.fields.classes
+    rows, classes = pricer.training, pricer.predictor.fields.classes
     sample = np.argsort(rows.held_out, kind="stable")[:: len(rows.held_out) // HOLDOUT_SAMPLE + 1]
     with np.errstate(all="ignore"):
         actual, predicted = rows.actual[sample], pricer.predictor.results(rows.outputs[sample])

@@ -1,9 +1,11 @@
 """A request's JSON rows or columns become `Rows`, or an error that names the row and the field."""
 
 import json
+import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import chain
 from operator import getitem, itemgetter
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pricefit.errors import InvalidError, did_you_mean, quoted
-from pricefit.model.fields import UNSEEN, Field, Fields, Floats, Integers, Rows, UnseenLabels
+from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Flags, Floats, Integers, Rows, UnseenLabels
 from pricefit.schemas.datasets import Cell
 from pricefit.tables.parse.cells import name_key
 
@@ -20,6 +22,8 @@ PLAIN_NUMBERS = {int, float}
 FEW_CELLS = 100
 LONGEST_CELL = 32_767
 """As in a spreadsheet."""
+LEFT_OUT = float("nan")
+"""Takes the place of a field that a row does not name. JSON has no NaN, so no request can hold it."""
 
 
 class InstanceReader:
@@ -31,30 +35,45 @@ class InstanceReader:
         self._known = frozenset(self._features + fields.unused)
         self._spellings = {name_key(name): name for name in self._known}
         self._numbers_of, self._labels_of = _getter(self.numeric), _getter(self.categorical)
-        self._has_dates = any(field.reading.type == "date" for field in self.numeric)
+        self._dates = [j for j, field in enumerate(self.numeric) if field.reading.type == "date"]
+        self._names, self._nothing = fields.names, dict.fromkeys(self._features, LEFT_OUT)
+        gaps: dict[object, int] = {None: MISSING, LEFT_OUT: MISSING}
         self._exact_codes = [
-            {level: code for code, level in enumerate(field.levels) if field.counts[code]} for field in self.categorical
+            gaps | {level: code for code, level in enumerate(field.levels) if field.counts[code]}
+            for field in self.categorical
         ]
 
-    def read(self, instances: Sequence[Any]) -> Rows:
+    def read(self, instances: Sequence[Any]) -> tuple[Rows, Flags | None]:
+        """Also returns which fields each row left out, as `Fields.names` orders them, unless none did."""
+        count, left_out = len(instances), None
         try:
             numbers, labels = self._cells(instances)
         except (KeyError, TypeError):
             respelt: dict[tuple[str, ...], list[str]] = {}
-            numbers, labels = self._cells([self._renamed(each, row, respelt) for row, each in enumerate(instances)])
-        return Rows(self._numbers(numbers, len(instances)), *self._codes(labels, len(instances)))
+            renamed = [self._renamed(each, row, respelt) for row, each in enumerate(instances)]
+            numbers, labels = self._cells([self._nothing | each for each in renamed])
+            absent = {given: self._absent(names) for given, names in respelt.items()}
+            left_out = np.array([absent[tuple(each)] for each in instances])
+        return Rows(self._numbers(numbers, count), *self._codes(labels, count)), left_out
 
-    def read_columns(self, columns: dict[str, list[Any]]) -> Rows:
-        """`columns` are of one length."""
+    def read_columns(self, columns: dict[str, list[Any]]) -> tuple[Rows, Flags | None]:
+        """As `read`, for columns of one length."""
+        count, left_out = len(next(iter(columns.values()))), None
         if not self._known >= columns.keys() >= set(self._features):
             columns = self._renamed(columns, 0, {})
-        count, unseen_labels = len(columns[self._features[0]]), UnseenLabels()
+            left_out = np.tile(self._absent(columns), (count, 1))
+            columns = dict.fromkeys(self._features, [LEFT_OUT] * count) | columns
+        unseen_labels = UnseenLabels()
         numbers, codes = np.empty((len(self.numeric), count)), np.empty((len(self.categorical), count), np.intp)
         for j, field in enumerate(self.numeric):
             numbers[j] = _number_column(field, columns[field.name])
         for j, field in enumerate(self.categorical):
             codes[j] = self._code_column(j, columns[field.name], unseen_labels)
-        return Rows(numbers.T, codes.T, unseen_labels)
+        return Rows(numbers.T, codes.T, unseen_labels), left_out
+
+    def _absent(self, names: Iterable[str]) -> Flags:
+        given = set(names)
+        return np.array([name not in given for name in self._names])
 
     def _cells(self, instances: Sequence[Instance]) -> tuple[list[Any], list[Any]]:
         """The numeric and the categorical cells, row after row. Raises KeyError for any inexact name."""
@@ -80,29 +99,28 @@ class InstanceReader:
     def _table_names(self, given: tuple[str, ...], row: int) -> list[str]:
         names: dict[str, None] = {}
         for field in given:
-            name = self._spellings.get(name_key(field))
+            name = field if field in self._known else self._spellings.get(name_key(field))
             if name is None:
                 message = f"Row {row}: the table had no column {quoted(field)}. {did_you_mean(field, self._features)}"
                 raise InvalidError(message, "unknown_field", row=row, field=field)
             if name in names:
                 raise InvalidError(f"Row {row} gives {quoted(name)} twice.", "duplicate_field", row=row, field=name)
             names[name] = None
-        if absent := [name for name in self._features if name not in names]:
-            raise InvalidError(
-                f"Row {row} lacks {', '.join(map(quoted, absent[:10]))}{', …' * (len(absent) > 10)}. Send null "
-                'for an unknown value. For a shorter form, train with "features" set to the columns that it has.',
-                "missing_field",
-                row=row,
-                field=absent[0],
-            )
+        if self._nothing.keys().isdisjoint(names):
+            listed = ", ".join(map(quoted, self._features[:20])) + ", …" * (len(self._features) > 20)
+            message = f"Row {row} has none of the model's fields. Send one or more of {listed}."
+            raise InvalidError(message, "missing_field", row=row, field=self._features[0])
         return list(names)
 
     def _numbers(self, cells: list[Any], count: int) -> Floats:
-        width = len(self.numeric)
-        if not self._has_dates and (numbers := _plain_numbers(cells)) is not None:
+        width, plain = len(self.numeric), cells.copy() if self._dates else cells
+        for j in self._dates:
+            plain[j::width] = _read_column(self.numeric[j], cells[j::width])
+        if (numbers := _plain_numbers(plain)) is None:
+            numbers = _plain_numbers([math.nan if cell is None else cell for cell in plain])
+        if numbers is not None:
             return numbers.reshape(count, width)
-        columns = [_number_column(field, cells[j::width]) for j, field in enumerate(self.numeric)]
-        return np.stack(columns, axis=1)
+        return np.stack([_number_column(field, cells[j::width]) for j, field in enumerate(self.numeric)], axis=1)
 
     def _codes(self, cells: list[Any], count: int) -> tuple[Integers, UnseenLabels]:
         width, unseen_labels = len(self.categorical), UnseenLabels()
@@ -149,17 +167,22 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
     try:
         for cell in cells:
             if type(cell) is not str:
-                values.append(field.reading.read(cell))
+                values.append(None if cell is LEFT_OUT else field.reading.read(cell))
             elif len(cell) > LONGEST_CELL and cell not in field.levels:
                 raise ValueError(f"is longer than {LONGEST_CELL:,} characters")
             else:
-                values.append(texts[cell] if cell in texts else texts.setdefault(cell, field.reading.read(cell)))
+                values.append(texts[cell] if cell in texts else texts.setdefault(cell, read_text(field, cell)))
     except ValueError as fault:
         row, cell = len(values), cells[len(values)]
         shown = quoted(cell if isinstance(cell, str | list | dict) else json.dumps(cell))
         message = f"Field {quoted(field.name)}, row {row}: {shown} {fault}."
         raise InvalidError(message, "invalid_value", row=row, field=field.name, value=shown[1:-1]) from None
     return values
+
+
+def read_text(field: Field, text: str) -> Cell:
+    is_today = field.reading.type == "date" and text.strip().casefold() == "today"
+    return field.reading.read(datetime.now(UTC).date().isoformat() if is_today else text)
 
 
 def _getter(fields: Sequence[Field]) -> Callable[[Instance], tuple[Any, ...]]:

@@ -1,21 +1,22 @@
 """One loaded version: rows in, prices out."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import count
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pricefit.errors import InvalidError
+from pricefit.errors import ForbiddenError, InvalidError
+from pricefit.model.estimator import Estimator, RowModel, alike_rows
 from pricefit.model.explanation import contributions
-from pricefit.model.fields import Floats, Rows
-from pricefit.model.ranges import Ranges
+from pricefit.model.fields import Flags, Floats, Integers, Rows
 from pricefit.model.saved import SavedVersion, TrainingRows
 from pricefit.schemas.datasets import TableColumns
 from pricefit.schemas.predictions import PredictOptions
-from pricefit.serving.input_warnings import InputWarnings, Inspector
+from pricefit.serving.facts import Inspection, Inspector, Warnings
 from pricefit.serving.instances import InstanceReader
+from pricefit.tables.parse.dates import iso_date
 
 Prediction = dict[str, Any]
 """In the shape of `schemas.predictions.Prediction`, without the cost of building one."""
@@ -24,86 +25,140 @@ DEFAULTS = PredictOptions()
 EXPLAINED_ROWS = 128
 
 
+@dataclass(frozen=True)
+class Effort:
+    """What a caller may spend on one call."""
+
+    check: Callable[[], None] = lambda: None
+    """Is called before each piece of long work, and stops it by raising."""
+    most_sets: int | None = None
+    """Of known fields, each of which may need a model to be fitted."""
+
+
+UNLIMITED = Effort()
+
+
+class Estimates(NamedTuple):
+    results: Floats
+    """(n,) prices, or (n, classes) probabilities."""
+    low: Floats
+    high: Floats
+    """NaN where there is no range."""
+
+
+class _Group(NamedTuple):
+    """Rows of which the same fields are known."""
+
+    places: Integers | slice
+    rows: Rows
+    model: RowModel
+    has_range: bool = True
+
+
 class Pricer:
-    """Never changes once made, so threads share it, and a request that holds it outlives its deletion."""
+    """Its prices never change, so threads share it, and a request that holds it outlives its deletion."""
 
     def __init__(
         self,
         saved: SavedVersion,
-        observe: Callable[[int, InputWarnings], None] = lambda *_: None,
+        observe: Callable[[int, Warnings], None] = lambda *_: None,
         accepted: TableColumns | None = None,
     ) -> None:
         """`observe` is told how many rows each call priced, and of the warnings about them.
 
         Requests may also carry the `accepted` columns of the model's other versions.
         """
-        self.saved, self.predictor, self._observe = saved, saved.predictor(), observe
-        fields = self.predictor.fields
-        self._reader, self._inspector = InstanceReader(fields.accepting(accepted or [])), Inspector(self.predictor)
+        self.predictor, self._observe = saved.predictor(), observe
+        self.estimator, fields = Estimator(self.predictor, saved.rows()), self.predictor.fields
+        self.reader = InstanceReader(fields.accepting(accepted or []))
+        self._inspector = Inspector(self.predictor, len(self.training.seen), self.estimator.partial is not None)
         self.weights: int = sum(layer.weights.size for layer in self.predictor.layers)
-        self.example = self._reader.read([fields.example])
-        if not fields.classes:
-            rows = saved.rows()
-            ranges = Ranges(rows.outputs[:, 0], self.predictor.link.outputs(rows.actual))
-            self._offsets = lru_cache(maxsize=8)(ranges.offsets)
+        self.example, _ = self.reader.read([fields.example])
+        self._date = lru_cache(maxsize=4_096)(iso_date)
 
-    def training_rows(self) -> TrainingRows:
-        self.saved.verify()
-        return self.saved.rows()
+    @property
+    def training(self) -> TrainingRows:
+        return self.estimator.training
 
     def price(
-        self, instances: Sequence[Any], options: PredictOptions = DEFAULTS, check: Callable[[], None] = lambda: None
+        self, instances: Sequence[Any], options: PredictOptions = DEFAULTS, effort: Effort = UNLIMITED
     ) -> list[Prediction]:
-        """`check` is called now and then during long work, and stops it by raising."""
-        rows = self._reader.read(instances)
-        warned = self._inspector.inspect(rows)
-        if options.strict and warned.by_row:
-            raise _refusal(warned)
+        rows, left_out = self.reader.read(instances)
+        inspection = self._inspector.inspect(rows, left_out, options.strict)
+        if options.strict and inspection.warnings:
+            raise _refusal(inspection.warnings)
         with np.errstate(all="ignore"):
-            outputs = self.predictor.outputs(rows)
-            results = _finite(self.predictor.results(outputs))
-            if self.predictor.fields.classes:
-                predictions = self._labels(results)
-            else:
-                predictions = self._prices(results, outputs[:, 0], options.interval)
+            groups = self._groups(rows, inspection, effort)
+            estimates = self._estimates(groups, inspection, options.interval, effort)
+            _require_finite(estimates.results)
+            predictions = self._labels(estimates.results) if self.predictor.fields.classes else _prices(estimates)
+            if (time := self.predictor.fields.time_place) is not None:
+                for prediction, days in zip(predictions, rows.numbers[:, time].tolist(), strict=True):
+                    prediction["as_of"] = self._date(days)
             if options.explain:
-                for start, piece in zip(count(0, EXPLAINED_ROWS), rows.pieces(EXPLAINED_ROWS)):
-                    check()
-                    span = slice(start, start + EXPLAINED_ROWS)
-                    self._explain(piece, results[span], predictions[span])
-        for row, notes in warned.by_row.items():
+                self._explain(groups, inspection, estimates.results, predictions, effort)
+        for row, notes in inspection.warnings.items():
             predictions[row]["warnings"] = notes
-        for row in warned.unranged:
-            predictions[row].update(low=None, high=None)
-        self._observe(len(rows), warned)
+        self._observe(len(rows), inspection.warnings)
         return predictions
 
-    def values(self, cells: list[Any] | dict[str, list[Any]]) -> tuple[Floats | list[str], InputWarnings]:
+    def values(
+        self, cells: list[Any] | dict[str, list[Any]], effort: Effort = UNLIMITED
+    ) -> tuple[Floats | list[str], Warnings]:
         """The bare price or label of each row. `cells` holds rows, or columns of one length."""
-        rows = self._reader.read_columns(cells) if isinstance(cells, dict) else self._reader.read(cells)
-        warned, classes = self._inspector.inspect(rows), self.predictor.fields.classes
+        rows, left_out = self.reader.read_columns(cells) if isinstance(cells, dict) else self.reader.read(cells)
+        inspection, classes = self._inspector.inspect(rows, left_out), self.predictor.fields.classes
         with np.errstate(all="ignore"):
-            results = _finite(self.predictor.predict(rows))
-        self._observe(len(rows), warned)
-        return [classes[code] for code in results.argmax(axis=1)] if classes else np.ascontiguousarray(results), warned
+            results = self._estimates(self._groups(rows, inspection, effort), inspection, None, effort).results
+        _require_finite(results)
+        self._observe(len(rows), inspection.warnings)
+        values = [classes[code] for code in results.argmax(axis=1)] if classes else np.ascontiguousarray(results)
+        return values, inspection.warnings
+
+    def estimate(self, rows: Rows, interval: float | None = None) -> Estimates:
+        """For a table's rows, whose gaps are treated as a request's nulls are."""
+        rows = Rows(rows.numbers.copy(), rows.codes, rows.unseen_labels)
+        inspection = self._inspector.inspect(rows)
+        with np.errstate(all="ignore"):
+            return self._estimates(self._groups(rows, inspection, UNLIMITED), inspection, interval, UNLIMITED)
 
     def predict(self, rows: Rows) -> Floats:
-        """For a table's rows, whose gaps are filled as a request's would be."""
-        self._inspector.fill(rows)
-        with np.errstate(all="ignore"):
-            return self.predictor.predict(rows)
+        return self.estimate(rows).results
 
-    def _prices(self, prices: Floats, outputs: Floats, interval: float) -> list[Prediction]:
-        offsets, values = self._offsets(interval), prices.tolist()
-        if offsets is None:
-            return [{"value": value, "low": None, "high": None, "warnings": ()} for value in values]
-        lows, highs = map(self.predictor.link.prices, offsets.ends(outputs))
-        if self.predictor.fields.target.low > 0:
-            lows = np.maximum(lows, np.minimum(prices, 0))
-        return [
-            {"value": value, "low": low, "high": high, "warnings": ()}
-            for value, low, high in zip(values, lows.tolist(), highs.tolist(), strict=True)
-        ]
+    def _groups(self, rows: Rows, inspection: Inspection, effort: Effort) -> list[_Group]:
+        if inspection.facts is None:
+            return [_Group(slice(None), rows, self.estimator)]
+        alike, groups = alike_rows(inspection.facts), []
+        if effort.most_sets and len(alike) > effort.most_sets:
+            raise ForbiddenError(f"The predict key may send up to {effort.most_sets} different sets of fields a call.")
+        for places in alike:
+            facts, own = inspection.facts[places[0]], rows if len(alike) == 1 else rows.take(places)
+            if not np.count_nonzero(facts):
+                groups.append(_Group(places, own, self.estimator))
+            elif self.estimator.partial:
+                groups.append(_Group(places, own, self.estimator.partial.model_for(facts, effort.check)))
+            else:
+                groups.append(_Group(places, self._inspector.filled(own, facts), self.estimator, has_range=False))
+        return groups
+
+    def _estimates(
+        self, groups: list[_Group], inspection: Inspection, interval: float | None, effort: Effort
+    ) -> Estimates:
+        """With no `interval`, there are no ranges."""
+        pieces = []
+        for places, rows, model, has_range in groups:
+            outputs = model.outputs(rows)
+            if interval and has_range and model.ranges and (offsets := model.ranges.offsets(interval)):
+                years, prices = inspection.years, outputs[:, 0]
+                margins = None if years is None else self.estimator.margins(years[places], interval, effort.check)
+                low, high = self.estimator.ends(prices, *offsets.of(prices, rows), margins)
+            else:
+                low = high = np.full(len(rows), np.nan)
+            pieces.append(Estimates(self.predictor.results(outputs), low, high))
+        if len(pieces) == 1:
+            return pieces[0]
+        order = np.argsort(np.concatenate([np.asarray(group.places) for group in groups]))
+        return Estimates._make(np.concatenate(each)[order] for each in zip(*pieces, strict=True))
 
     def _labels(self, shares: Floats) -> list[Prediction]:
         classes = self.predictor.fields.target.levels
@@ -118,32 +173,55 @@ class Pricer:
             for code, row in zip(shares.argmax(axis=1), shares.tolist(), strict=True)
         ]
 
-    def _explain(self, rows: Rows, results: Floats, predictions: list[Prediction]) -> None:
-        """For classes, what is explained is the probability of the row's label."""
-        fields = self.predictor.fields
+    def _explain(
+        self,
+        groups: list[_Group],
+        inspection: Inspection,
+        results: Floats,
+        predictions: list[Prediction],
+        effort: Effort,
+    ) -> None:
+        names = self.predictor.fields.names
+        given = np.ones((len(results), len(names)), bool) if inspection.given is None else inspection.given
+        for places, rows, model in _in_pieces(groups, len(results)):
+            effort.check()
+            explained = partial(self._explained, model, results[places])
+            baselines, shares = contributions(explained, rows, self.example, given[places])
+            for row, baseline, own in zip(places.tolist(), baselines.tolist(), shares.tolist(), strict=True):
+                named = {name: share for name, share, is_given in zip(names, own, given[row], strict=True) if is_given}
+                predictions[row].update(baseline=baseline, contributions=named)
 
-        def explained(mixed: Rows) -> Floats:
-            """`mixed` is whole copies of the rows."""
-            found = self.predictor.predict(mixed)
-            return (
-                found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))] if fields.classes else found
-            )
-
-        baselines, shares = contributions(explained, rows, self.example)
-        for prediction, baseline, row in zip(predictions, baselines.tolist(), shares.tolist(), strict=True):
-            prediction.update(baseline=baseline, contributions=dict(zip(fields.names, row, strict=True)))
+    def _explained(self, model: RowModel, results: Floats, mixed: Rows) -> Floats:
+        """`mixed` is whole copies of the rows. For classes, what is explained is the probability of the row's label."""
+        found = self.predictor.results(model.outputs(mixed))
+        return found if found.ndim == 1 else found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))]
 
 
-def _finite(values: Floats) -> Floats:
-    finite = np.isfinite(values)
+def _in_pieces(groups: list[_Group], count: int) -> Iterator[tuple[Integers, Rows, RowModel]]:
+    for group in groups:
+        places = np.arange(count)[group.places]
+        for number, rows in enumerate(group.rows.pieces(EXPLAINED_ROWS)):
+            yield places[number * EXPLAINED_ROWS :][:EXPLAINED_ROWS], rows, group.model
+
+
+def _prices(estimates: Estimates) -> list[Prediction]:
+    """NaN is the only number that differs from itself."""
+    return [
+        {"value": value, "low": low if low == low else None, "high": high if high == high else None, "warnings": ()}
+        for value, low, high in zip(*(each.tolist() for each in estimates), strict=True)
+    ]
+
+
+def _require_finite(values: Floats) -> None:
+    finite: Flags = np.isfinite(values)
     if np.count_nonzero(finite) < finite.size:
         row = int(np.argwhere(~finite)[0, 0])
         raise InvalidError(f"Row {row} holds a number so large that its result is not finite.", "not_finite", row=row)
-    return values
 
 
-def _refusal(warned: InputWarnings) -> InvalidError:
-    row = min(warned.by_row)
-    note = warned.by_row[row][0]
+def _refusal(warnings: Warnings) -> InvalidError:
+    row = min(warnings)
+    note = next((each for each in warnings[row] if "columns" in each), warnings[row][0])
     message = f"Row {row} is refused, since strict is set. Without it: {note['message']}"
-    return InvalidError(message, note["code"], row=row, field=note["column"])
+    code, field = ("missing_field", note["columns"][0]) if "columns" in note else (note["code"], note["column"])
+    return InvalidError(message, code, row=row, field=field)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from pricefit.model.saved import SavedVersion
-from pricefit.serving.input_warnings import InputWarnings
+from pricefit.serving.facts import Warnings
 from pricefit.serving.pricer import Pricer
 from pricefit.store.models import ModelStore, Stored
 
@@ -23,7 +23,7 @@ class Loaded:
 class Registry:
     """`loaded` and `is_empty` never block, and may run on the event loop. The other methods read the store."""
 
-    def __init__(self, models: ModelStore, capacity: int, observe: Callable[[str, int, InputWarnings], None]) -> None:
+    def __init__(self, models: ModelStore, capacity: int, observe: Callable[[str, int, Warnings], None]) -> None:
         """`observe` is told of each pricing: the model, the number of rows and the warnings about them."""
         self.models, self.capacity, self.observe = models, capacity, observe
         self._loaded: dict[tuple[str, int | None], Loaded] = {}

@@ -15,7 +15,7 @@ from pricefit.schemas.tensorflow_serving import (
     Tensor,
     TensorRequest,
 )
-from pricefit.serving.pricer import Pricer
+from pricefit.serving.pricer import Effort, Pricer
 
 
 def metadata_of(version: Version) -> ModelMetadata:
@@ -46,10 +46,10 @@ def count_rows(request: TensorRequest) -> int:
     return count
 
 
-def answer(pricer: Pricer, request: TensorRequest) -> bytes:
+def answer(pricer: Pricer, request: TensorRequest, effort: Effort) -> bytes:
     """The JSON of a `TensorReply`."""
-    values, warned = pricer.values(_named(request.instances or request.inputs, pricer))
-    warnings = [{"row": row, **note} for row in sorted(warned.by_row) for note in warned.by_row[row]]
+    values, warned = pricer.values(_named(request.instances or request.inputs, pricer), effort)
+    warnings = [{"row": row, **note} for row in sorted(warned) for note in warned[row]]
     reply = {"predictions" if request.instances else "outputs": values, "warnings": warnings}
     return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
 

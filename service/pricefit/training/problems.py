@@ -8,10 +8,11 @@ its final problem.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pricefit.model.features.encoder import Arrays
+from pricefit.model.features.encoder import Arrays, FeatureEncoder
 from pricefit.model.fields import Floats, Integers
 from pricefit.model.forward import Layer
 from pricefit.model.link import Link
@@ -23,6 +24,19 @@ from pricefit.training.problem import Problem
 MOST_WEIGHTS_SHOWN = 16
 
 
+class Model(NamedTuple):
+    encoder: FeatureEncoder
+    layers: list[Layer]
+    """In original units."""
+
+
+class Stacked(NamedTuple):
+    """A second model, to be blended with the final weights, and what its folds made of the held-out rows."""
+
+    model: Model
+    held_out_outputs: Floats
+
+
 @dataclass(frozen=True)
 class Problems:
     final: Problem
@@ -32,6 +46,7 @@ class Problems:
     notes: list[Note]
     link: Link = field(default_factory=Link)
     choices: Choices | None = None
+    stacked: Stacked | None = None
 
     @property
     def loss_name(self) -> LossName:
@@ -64,8 +79,7 @@ class Problems:
 
 @dataclass(frozen=True)
 class Fit:
-    layers: list[Layer]
-    """The final weights, in original units."""
+    model: Model
     held_out_outputs: Floats
     optimum: Layer | None
     """Where the final weights would end if training went on for ever. Unknown for a network."""
@@ -73,3 +87,5 @@ class Fit:
     state: Arrays = field(default_factory=dict)
     """What `continue_from` goes on from."""
     warnings: list[Note] = field(default_factory=list)
+    network_share: float = 0
+    """Of the model, if it was blended with a stacked one."""

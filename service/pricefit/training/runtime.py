@@ -15,10 +15,11 @@ TENSOR_OPS = SimpleNamespace(
     isnan=tf.math.is_nan,
     maximum=tf.maximum,
     minimum=tf.minimum,
-    ones_like=tf.ones_like,
+    reshape=tf.reshape,
     sqrt=tf.sqrt,
     sum=tf.reduce_sum,
     take=tf.gather,
+    transpose=tf.transpose,
     where=tf.where,
 )
 """TensorFlow's ops under NumPy's names: the `xp` of the feature blocks and the forward pass."""

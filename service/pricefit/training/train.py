@@ -11,7 +11,9 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Findings
 from pricefit.tables.table import Table
 from pricefit.training import checkpoint
+from pricefit.training.auto.networks.blend import blended
 from pricefit.training.auto.problems import auto_problems
+from pricefit.training.data.groups import with_groups
 from pricefit.training.data.profile import profile_table
 from pricefit.training.data.shards import RemoteWorkers, ShardPool
 from pricefit.training.descent.trainer import Trainer
@@ -38,8 +40,13 @@ def train(job: Assignment, progress: Progress) -> Findings:
     device, *_ = choose_devices(options.device, options.replicas)
     with tf.device(device), np.errstate(over="ignore", invalid="ignore"):  # a diverging run overflows
         # Read the table, hold some rows out, and choose the features.
-        profile = profile_table(job.table, options, ShardPool(progress.heartbeat, job.remote))
-        problems = (auto_problems if options.traits.learns_features else plain_problems)(profile, options)
+        progress.note(stage="reading")
+        profile = with_groups(profile_table(job.table, options, ShardPool(progress.heartbeat, job.remote)), options)
+        problems = (
+            auto_problems(profile, options, progress)
+            if options.traits.learns_features
+            else plain_problems(profile, options)
+        )
         progress.note(options=problems.final.options, loss_name=problems.loss_name)
 
         # Fit the weights. The trainer runs the inference, loss, step and evaluation of `loop.py`.
@@ -47,9 +54,11 @@ def train(job: Assignment, progress: Progress) -> Findings:
             fit = solve_directly(problems, progress)
         else:
             fit = Trainer(problems, progress, checkpoint.load(job.continued) if job.continued else None).fit()
+        fit = blended(problems, fit, progress)
 
         # Save them, and say how good they are.
-        encoded, rows = problems.final.encoded, training_rows(problems, fit)
-        predictor = Predictor(encoded.profile.fields, encoded.encoder, fit.layers, problems.link)
+        progress.note(stage="saving")
+        predictor = Predictor(problems.final.encoded.profile.fields, *fit.model, problems.link)
+        rows = training_rows(problems, fit)
         checkpoint.save(job.destination, predictor, fit.state, rows)
         return findings(problems, fit, predictor, rows)

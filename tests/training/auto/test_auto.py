@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from tests.harness import codes
 from tests.sales import HOME, HOME_PRICE, NOISE, homes, market, numbers, rows_of
+from tests.training.harness import Recorder
 
 from pricefit.training.solvers import solve
 
@@ -26,6 +27,21 @@ def test_it_finds_curves_interactions_and_a_place_and_says_so(local, learned):
     assert "pool" in version["chosen"]["interactions"]
     assert (learned["loss_name"], learned["validation_loss"]) == ("mse_log", approx(NOISE**2, rel=0.4))
     assert (next(iter(version["importance"])), sum(version["importance"].values())) == ("size", approx(1, abs=0.01))
+
+
+def test_the_default_job_descends_and_reports_each_stage(local):
+    progress, stages = Recorder(), []
+    progress.note = lambda **fields: (stages.append(fields.get("stage")), Recorder.note(progress, **fields))
+    losses = [point["loss"] for point in local.train(market(300)[0], validation=0.2, progress=progress)["history"]]
+    assert [stage for stage in stages if stage] == ["reading", "features", "networks", "descent", "saving"]
+    assert len(losses) > 10
+    assert losses[0] > losses[1] > losses[2] > losses[-1]
+
+
+def test_the_metrics_are_those_of_the_blend_that_is_served(local, learned):
+    table, _ = market(2_000, seed=1)
+    assert local.version(learned)["chosen"]["networks"] > 0
+    assert log_error(local, learned, table, table["price"]) ** 2 == approx(learned["validation_loss"], rel=0.2)
 
 
 def test_beyond_the_data_it_follows_the_trend_tamely_and_stays_positive(local, learned):
@@ -135,7 +151,8 @@ def test_words_price_a_name_that_was_never_seen(local):
     price = [1e4 * makes[make] * trims[trim] * random.lognormal(0, NOISE) for make, trim in cars]
     job = local.train({"name": names, "price": price})
     [prediction] = local.predict(job, [{"name": "CERRO car, sport, new"}])
-    assert (prediction["value"], codes(prediction)) == (approx(6e4, rel=0.05), ["unseen_category"])
+    assert (prediction["value"], codes(prediction)) == (approx(6e4, rel=0.05), [])
+    assert codes(local.predict(job, [{"name": "qwerty"}])[0]) == ["unseen_category"]
 
 
 def test_prices_that_were_cut_off_stay_so(local):

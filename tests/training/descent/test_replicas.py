@@ -83,7 +83,7 @@ def test_a_fit_has_the_same_weights_history_and_held_out_outputs(local, table, o
         Trainer(local.problems(table, **options, replicas=n), each).fit() for n, each in enumerate(recorders, 1)
     )
     rel = 1e-4 if options["kind"] == "mlp" else 1e-9
-    assert flat(two.layers) == approx(flat(one.layers), rel=rel)
+    assert flat(two.model.layers) == approx(flat(one.model.layers), rel=rel)
     assert two.held_out_outputs == approx(one.held_out_outputs, rel=rel)
     assert losses(together.points) == approx(losses(alone.points), rel=rel)
     assert together.fields["best_epoch"] == alone.fields["best_epoch"]

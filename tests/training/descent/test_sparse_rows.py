@@ -39,7 +39,7 @@ def test_looking_weights_up_takes_the_steps_of_multiplying_by_every_column(local
         monkeypatch.setattr("pricefit.training.descent.tensors.FEWEST_SPARSE_COLUMNS", 0 if sparse else 10**6)
         problems, progress = local.problems(table, epochs=3, **options), Recorder()
         assert stays_sparse(problems.final.encoded.encoder) == sparse
-        weights = Trainer(problems, progress).fit().layers[0].weights
+        weights = Trainer(problems, progress).fit().model.layers[0].weights
         losses = [loss for point in progress.points for loss in (point.loss, point.validation_loss)]
         return [progress.fields["options"].learning_rate, *losses, *weights.ravel()]
 

@@ -16,7 +16,7 @@ def fit(local, monkeypatch):
         recorder.keeps_states = True
         problems = local.problems(homes(noise=30_000, seed=seed), **{"kind": "linear"} | options)
         result = Trainer(problems, recorder).fit()
-        weights = np.concatenate([array.ravel() for layer in result.layers for array in layer])
+        weights = np.concatenate([array.ravel() for layer in result.model.layers for array in layer])
         return weights.tolist(), result.warnings, recorder.points, recorder.fields["epochs"]
 
     return fit

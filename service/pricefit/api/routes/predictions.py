@@ -1,6 +1,8 @@
 """/predict"""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import orjson
@@ -10,17 +12,19 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pricefit.api.bodies import StrictRoute, parse_json, read_body, while_connected
+from pricefit.api.concurrency import ThreadLimit
 from pricefit.api.errors import error_response, invalid, replies
 from pricefit.api.middleware.access import PUBLIC
 from pricefit.api.middleware.monitor import ROUTE
 from pricefit.api.service import Service, TheService
 from pricefit.errors import ForbiddenError
 from pricefit.schemas.predictions import Predictions, PredictRequest
+from pricefit.serving.pricer import Effort
 from pricefit.serving.registry import Loaded
 
 router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
 
-PUBLIC_ROWS = 1_000
+PUBLIC_ROWS, PUBLIC_SETS = 1_000, 32
 INLINE_ROWS = 32
 """A larger batch is priced in a thread, so that it holds up no other request."""
 
@@ -53,20 +57,37 @@ async def predict(request: PredictRequest, service: TheService, caller: TheCalle
     """Prices rows with a model's live version, or with the one named."""
     number = None if request.version == "live" else request.version
     loaded = await permitted(service, request.model, number, len(request.instances), caller)
-    is_small = len(request.instances) <= INLINE_ROWS and not request.explain
-    limit = service.limits.for_rows(len(request.instances), request.explain)
-    body = (
-        _reply(loaded, request)
-        if is_small
-        else await while_connected(caller.receive, limit.run(_reply, loaded, request, check_cancelled))
-    )
+    rows, work = len(request.instances), partial(_reply, loaded, request)
+    is_small = rows <= INLINE_ROWS and not request.explain
+    return await priced(work, service, caller, None if is_small else service.limits.for_rows(rows, request.explain))
+
+
+def _reply(loaded: Loaded, request: PredictRequest, effort: Effort) -> bytes:
+    version, predictions = loaded.stored.version, loaded.pricer.price(request.instances, request, effort)
+    return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
+
+
+async def priced(
+    work: Callable[[Effort], bytes], service: Service, caller: Caller, limit: ThreadLimit | None
+) -> Response:
+    """With no `limit`, the work is done on the event loop, unless it turns out to need a model to be fitted."""
+    if limit is None:
+        with suppress(_TooLongError):
+            return Response(work(_INLINE), media_type="application/json")
+    effort = Effort(check_cancelled, PUBLIC_SETS if caller.is_public else None)
+    body = await while_connected(caller.receive, (limit or service.limits.fits).run(work, effort))
     return Response(body, media_type="application/json")
 
 
-def _reply(loaded: Loaded, request: PredictRequest, check: Callable[[], None] = lambda: None) -> bytes:
-    version, predictions = loaded.stored.version, loaded.pricer.price(request.instances, request, check)
-    return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
+class _TooLongError(Exception):
+    """The work would hold up the event loop."""
 
+
+def _refuse_long_work() -> None:
+    raise _TooLongError
+
+
+_INLINE = Effort(_refuse_long_work)
 
 Handler = Callable[[Any, Service, Caller], Awaitable[Response]]
 """A route that takes its parsed body, the service, and the caller."""

@@ -11,10 +11,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from pricefit.api.bodies import StrictRoute, while_connected
+from pricefit.api.bodies import StrictRoute
 from pricefit.api.errors import invalid, replies
 from pricefit.api.routes.models import Number
-from pricefit.api.routes.predictions import INLINE_ROWS, Caller, Handler, TheCaller, permitted
+from pricefit.api.routes.predictions import INLINE_ROWS, Caller, Handler, TheCaller, permitted, priced
 from pricefit.api.service import Service, TheService
 from pricefit.errors import InvalidError, MalformedError
 from pricefit.schemas.tensorflow_serving import ModelMetadata, ModelStatus, TensorReply, TensorRequest, VersionStatus
@@ -94,13 +94,8 @@ async def version_predict(
     rows = count_rows(request)
     pricer = (await permitted(service, name, number, rows, caller)).pricer
     is_small = rows <= INLINE_ROWS or rows * pricer.weights <= INLINE_PRODUCTS
-    limit = service.limits.for_rows(rows)
-    body = (
-        answer(pricer, request)
-        if is_small
-        else await while_connected(caller.receive, limit.run(answer, pricer, request))
-    )
-    return Response(body, media_type="application/json")
+    limit = None if is_small else service.limits.for_rows(rows)
+    return await priced(partial(answer, pricer, request), service, caller, limit)
 
 
 def handler_for(path: str) -> Handler | None:

@@ -21,6 +21,18 @@ class Block(ABC):
         """How many columns it gives."""
 
 
+class InputBlock(Block):
+    """Has no columns of its own. It gives more numbers, which every other block sees after the row's own."""
+
+    @property
+    def width(self) -> int:
+        return 0
+
+    @abstractmethod
+    def encode(self, rows: Rows, xp: Any) -> Any:
+        """(n, numbers), with NaN for those that a row lacks."""
+
+
 class DenseBlock(Block):
     @abstractmethod
     def encode(self, rows: Rows, xp: Any) -> Any:

@@ -8,23 +8,32 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pricefit.model.features.block import NO_COLUMN, Block, DenseBlock, DerivedBlock, SparseBlock
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.features.block import NO_COLUMN, Block, DenseBlock, DerivedBlock, InputBlock, SparseBlock
+from pricefit.model.features.calendar import Calendar
+from pricefit.model.features.effects import Effect
 from pricefit.model.features.kernels import Kernel
 from pricefit.model.features.matrix import FeatureMatrix
+from pricefit.model.features.network import Networks
 from pricefit.model.features.numbers import Numbers
 from pricefit.model.features.one_hot import OneHot
 from pricefit.model.features.splines import Splines
+from pricefit.model.features.text_numbers import TextNumbers
 from pricefit.model.features.words import Words
 from pricefit.model.fields import Flags, Floats, Integers, Rows
 
 BLOCKS: dict[str, Any] = {
+    "calendar": Calendar,
+    "text_numbers": TextNumbers,
     "numbers": Numbers,
     "splines": Splines,
+    "effect": Effect,
     "kernel": Kernel,
+    "networks": Networks,
     "one_hot": OneHot,
     "words": Words,
 }
-"""Every type of block by its name in a checkpoint, in the order of their columns: dense, derived, sparse."""
+"""Every type of block by its name in a checkpoint, in the order of their columns: input, dense, derived, sparse."""
 
 Arrays = Mapping[str, NDArray[Any]]
 SomeBlock = TypeVar("SomeBlock")
@@ -87,7 +96,8 @@ class FeatureEncoder:
         flags = [each.is_reference if isinstance(each, OneHot) else np.zeros(each.width, bool) for each in self.blocks]
         return np.concatenate(flags)
 
-    def encode(self, rows: Rows, xp: Any = np) -> FeatureMatrix:
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> FeatureMatrix:
+        rows = with_inputs(rows, self._inputs, xp)
         dense = _joined([block.encode(rows, xp) for block in self._dense], xp)
         if self.sparse_width:
             columns = _joined([block.encode(rows, xp) for block in self._sparse], xp)
@@ -102,6 +112,10 @@ class FeatureEncoder:
     def toarray(self, rows: Rows) -> Floats:
         """(n, width)"""
         return self.encode(rows).toarray(self.width)
+
+    @cached_property
+    def _inputs(self) -> list[InputBlock]:
+        return [block for block in self.blocks if isinstance(block, InputBlock)]
 
     @cached_property
     def _dense(self) -> list[DenseBlock]:
@@ -120,6 +134,14 @@ class FeatureEncoder:
         """(entries,): where each entry's block starts among the sparse columns."""
         starts = np.cumsum([0, *(block.width for block in self._sparse)])[:-1]
         return np.repeat(starts, [block.entries for block in self._sparse])
+
+
+def with_inputs(rows: Rows, blocks: list[InputBlock], xp: Any = NUMPY_OPS) -> Rows:
+    """With the blocks' numbers after their own."""
+    if not blocks:
+        return rows
+    numbers = xp.concatenate([rows.numbers, *(block.encode(rows, xp) for block in blocks)], axis=1)
+    return Rows(numbers, rows.codes, rows.unseen_labels)
 
 
 def numbered(arrays: Arrays, name: str) -> Iterator[dict[str, NDArray[Any]]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DerivedBlock
 from pricefit.model.features.matrix import FeatureMatrix
 from pricefit.model.fields import Floats, Rows
@@ -25,12 +26,12 @@ class Kernel(DerivedBlock):
     def width(self) -> int:
         return len(self.centres)
 
-    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any = np) -> Any:
+    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
         return self.similarities(base.times(self.projection, xp), xp)
 
-    def similarities(self, points: Any, xp: Any = np) -> Any:
-        """(points, centres)"""
-        r = distances(points, self._centre_terms, xp)
+    def similarities(self, points: Any, xp: Any = NUMPY_OPS, dtype: Any = None) -> Any:
+        """(points, centres), in the points' precision or in `dtype`."""
+        r = distances(points, self._centre_terms, xp, dtype)
         decay = xp.exp(-r)
         if self.smoothness:
             r += 1
@@ -47,7 +48,12 @@ def centre_terms(centres: Floats) -> Floats:
     return np.vstack([-2 * centres.T, np.ones(len(centres)), np.square(centres).sum(1) + 1e-8])
 
 
-def distances(points: Any, terms: Any, xp: Any = np) -> Any:
-    """(points, centres), from the `centre_terms`. One matrix product gives |p|² − 2p·c + |c|² for every pair."""
+def distances(points: Any, terms: Any, xp: Any = NUMPY_OPS, dtype: Any = None) -> Any:
+    """(points, centres), from the `centre_terms`.
+
+    One matrix product gives |p|² − 2p·c + |c|² for every pair. It cancels large numbers, so only what follows it
+    is in `dtype`.
+    """
     lengths = xp.sum(points * points, axis=1)[:, None]
-    return xp.sqrt(xp.abs(xp.concatenate([points, lengths, xp.ones_like(lengths)], axis=1) @ terms))
+    squares = xp.concatenate([points, lengths, lengths * 0 + 1], axis=1) @ terms
+    return xp.sqrt(xp.abs(xp.astype(squares, dtype) if dtype else squares))

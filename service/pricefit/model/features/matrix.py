@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Floats
 
 
@@ -22,7 +23,7 @@ class FeatureMatrix(NamedTuple):
     values: Any
     """(n, entries)"""
 
-    def times(self, weights: Any, xp: Any = np) -> Any:
+    def times(self, weights: Any, xp: Any = NUMPY_OPS) -> Any:
         """The product with (columns, k) weights: (n, k). `xp` is the namespace of array functions."""
         width = self.dense.shape[1]
         if not self.indices.shape[1]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DenseBlock
 from pricefit.model.fields import Floats, Rows
 
@@ -18,11 +19,11 @@ class Numbers(DenseBlock):
     def width(self) -> int:
         return len(self.fills)
 
-    def encode(self, rows: Rows, xp: Any = np) -> Any:
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         return filled(rows.numbers, self.fills, xp)
 
 
-def filled(numbers: Any, fills: Floats, xp: Any = np) -> Any:
+def filled(numbers: Any, fills: Floats, xp: Any = NUMPY_OPS) -> Any:
     """Most tables have no gaps, and those are not copied."""
     gaps = xp.isnan(numbers)
-    return numbers if xp is np and not np.count_nonzero(gaps) else xp.where(gaps, fills, numbers)
+    return numbers if xp is NUMPY_OPS and not np.count_nonzero(gaps) else xp.where(gaps, fills, numbers)

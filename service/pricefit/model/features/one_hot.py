@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import NO_COLUMN, SparseBlock
 from pricefit.model.fields import UNSEEN, Flags, Floats, Integers, Rows
 from pricefit.model.forward import Layer
@@ -42,7 +43,7 @@ class OneHot(SparseBlock):
         is_last: Flags = np.diff(self.fields, append=-1) != 0
         return self.is_level & is_last
 
-    def encode(self, rows: Rows, xp: Any = np) -> Any:
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         levels = xp.take(self.column_of, rows.codes + self._first_levels)
         if not len(self.gapped):
             return levels

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DenseBlock
 from pricefit.model.features.numbers import filled
 from pricefit.model.fields import Floats, Integers, Rows
@@ -21,6 +20,8 @@ class Splines(DenseBlock):
     Beyond `low` and `high` it is damped, and the ramps are flat.
     """
 
+    fields: Integers
+    """The numeric fields that have a spline."""
     fills: Floats
     scale: Floats
     gain: Floats
@@ -28,7 +29,7 @@ class Splines(DenseBlock):
     low: Floats
     high: Floats
     owners: Integers
-    """(ramps,): the number that each ramp is of."""
+    """(ramps,): the trend that each ramp is of."""
     knots: Floats
     """Where each ramp starts to rise, with slope `slopes`, until it reaches `heights`."""
     slopes: Floats
@@ -38,14 +39,17 @@ class Splines(DenseBlock):
     def width(self) -> int:
         return len(self.fills) + len(self.owners)
 
-    def encode(self, rows: Rows, xp: Any = np) -> Any:
-        trends = self.trends(filled(rows.numbers, self.fills, xp), xp)
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
+        numbers = (
+            rows.numbers if rows.numbers.shape[1] == len(self.fields) else xp.take(rows.numbers, self.fields, axis=1)
+        )
+        trends = self.trends(filled(numbers, self.fills, xp), xp)
         ramps = xp.take(trends, self.owners, axis=1)
         ramps -= self.knots
         ramps *= self.slopes
         return xp.concatenate([trends, xp.minimum(xp.maximum(ramps, 0.0), self.heights)], axis=1)
 
-    def trends(self, numbers: Any, xp: Any = np) -> Any:
+    def trends(self, numbers: Any, xp: Any = NUMPY_OPS) -> Any:
         u = xp.arcsinh(numbers / self.scale) * self.gain + self.offset
         inside = xp.minimum(xp.maximum(u, self.low), self.high)
         return inside + xp.arcsinh((u - inside) / DAMPING) * DAMPING

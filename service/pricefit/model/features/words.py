@@ -1,16 +1,15 @@
 """A column for each common word of a text, so that a level never seen still says something."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pricefit.model.features.block import SparseBlock
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.features.block import NO_COLUMN, SparseBlock
+from pricefit.model.features.text import unpacked, words_of
 from pricefit.model.fields import UNSEEN, Integers, Rows
-
-_WORD = re.compile(r"[^\W_]+(?:\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Words(SparseBlock):
     field: Integers
     """Scalar: which categorical field."""
     vocabulary: Integers
-    """The words, a line each, as UTF-8 bytes."""
+    """The words, packed."""
     of_code: Integers
     """(2 + levels, entries): the columns of the codes UNSEEN, MISSING, 0, 1, …, padded with NO_COLUMN."""
 
@@ -30,20 +29,21 @@ class Words(SparseBlock):
     def entries(self) -> int:
         return int(self.of_code.shape[1])
 
-    def encode(self, rows: Rows, xp: Any = np) -> Any:
+    @cached_property
+    def is_thorough(self) -> bool:
+        """Whether nearly every known level has one of the words."""
+        return bool(np.mean(self.of_code[-UNSEEN:, 0] != NO_COLUMN) > 0.98)
+
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         columns = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN, axis=0)
-        for (row, field), label in rows.unseen_labels.items():
-            if field == self.field:
-                known = sorted(self._column_of[word] for word in words_of(label) if word in self._column_of)
-                columns[row, : len(known)] = known[: self.entries]
+        for row, label in rows.unseen_in(int(self.field)):
+            known = self.columns_of(label)
+            columns[row, : len(known)] = known
         return columns
+
+    def columns_of(self, label: str) -> list[int]:
+        return sorted(self._column_of[word] for word in words_of(label) if word in self._column_of)[: self.entries]
 
     @cached_property
     def _column_of(self) -> dict[str, int]:
-        return {word: column for column, word in enumerate(self.vocabulary.tobytes().decode().split("\n"))}
-
-
-def words_of(label: str) -> set[str]:
-    """With the first two as a pair, which is often a make and a model."""
-    words = _WORD.findall(label.casefold())
-    return {*words, " ".join(words[:2])} if len(words) > 2 else set(words)
+        return {word: column for column, word in enumerate(unpacked(self.vocabulary))}

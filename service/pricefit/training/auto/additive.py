@@ -5,21 +5,27 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
+from scipy import stats
 
-from pricefit.model.features.encoder import FeatureEncoder
-from pricefit.model.features.numbers import filled
+from pricefit.model.features.block import InputBlock
+from pricefit.model.features.encoder import FeatureEncoder, with_inputs
 from pricefit.model.features.one_hot import OneHot
 from pricefit.model.features.splines import Splines
+from pricefit.model.features.text import Text, words_of
 from pricefit.model.features.words import Words
-from pricefit.model.fields import MISSING, Fields, Integers, Rows
+from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Integers, Rows
+from pricefit.tables.parse.cells import ColumnParser
+from pricefit.training.auto.inputs import inputs_for
 from pricefit.training.auto.splines import splines_for
-from pricefit.training.auto.words import Text, common_words
+from pricefit.training.auto.words import common_words
 from pricefit.training.data.levels import PLAIN, Pooling, one_hot_for
 
 FEW_LEVELS, FEWEST_ROWS = 100, 3
 """A penalty keeps a rare level from doing harm, so more of them keep a weight than in a plain line."""
 ROOM = 900
 """For the levels of columns that have many."""
+FEWEST_FIELDS, MOST_FIELDS = 100, 600
+"""Between these, a table keeps one field for every two rows."""
 
 
 class Family(IntEnum):
@@ -27,69 +33,104 @@ class Family(IntEnum):
 
     TREND = 0
     RAMP = 1
-    GAP = 2
-    LEVEL = 3
-    WORD = 4
+    TAIL = 2
+    GAP = 3
+    LEVEL = 4
+    WORD = 5
 
 
 @dataclass(frozen=True)
 class AdditiveFeatures:
+    inputs: list[InputBlock]
     splines: Splines
+    is_tail: Flags
+    """Of each ramp."""
     one_hot: OneHot
     words: list[Words]
+    numeric: int
+    """How many numbers a row has, with the input blocks'."""
 
     @cached_property
     def encoder(self) -> FeatureEncoder:
-        return FeatureEncoder.of(self.splines, self.one_hot, *self.words)
+        return FeatureEncoder.of(*self.inputs, self.splines, self.one_hot, *self.words)
 
     @cached_property
     def fields(self) -> Integers:
-        """Each column's field, counting the numeric fields first."""
-        numeric = len(self.splines.fills)
-        of_words = (np.full(each.width, numeric + each.field) for each in self.words)
-        return np.concatenate([np.arange(numeric), self.splines.owners, self.one_hot.fields, *of_words])
+        """Each column's field, counting the numbers first."""
+        trends, of_words = self.splines.fields, (np.full(each.width, self.numeric + each.field) for each in self.words)
+        return np.concatenate([trends, trends[self.splines.owners], self.one_hot.fields, *of_words])
 
     @cached_property
     def families(self) -> Integers:
         """Each column's."""
-        gaps, words = len(self.one_hot.gapped), sum(each.width for each in self.words)
-        counts = [len(self.splines.fills), len(self.splines.owners), gaps, self.one_hot.width - gaps, words]
-        return np.repeat(list(Family), counts)
+        return np.concatenate(
+            [
+                np.full(len(self.splines.fields), Family.TREND),
+                np.where(self.is_tail, Family.TAIL, Family.RAMP),
+                np.where(self.one_hot.is_level, Family.LEVEL, Family.GAP),
+                np.full(sum(each.width for each in self.words), Family.WORD),
+            ]
+        )
 
 
 class FeatureChooser:
     """Chooses additive features for one table."""
 
-    def __init__(self, fields: Fields) -> None:
-        self._fields, self._texts = fields, [Text(field.levels) for field in fields.categorical]
+    def __init__(self, fields: Fields, sample: Rows) -> None:
+        self._inputs, sources = inputs_for(fields, sample)
+        self._texts = [Text(field.levels, words_of) for field in fields.categorical]
+        self._numeric, self._categorical = [*fields.numeric, *sources], fields.categorical
+        self._fields = fields
+        self.names = [field.name for field in (*self._numeric, *self._categorical)]
+        """Of the table's column behind each of `AdditiveFeatures.fields`."""
 
-    def features(self, rows: Rows, may_warp: bool) -> AdditiveFeatures:
-        """From `rows` alone, with no look at the target."""
-        fields = _recounted(self._fields, rows)
-        medians = np.array([field.median for field in fields.numeric], float)
-        is_amount = [may_warp and field.reading.type == "number" for field in fields.numeric]
+    def features(self, rows: Rows, target: Floats, may_warp: bool) -> AdditiveFeatures:
+        """From `rows` alone. The target only chooses among a very wide table's columns."""
+        rows, own = with_inputs(rows, self._inputs), self._fields.numeric
+        is_kept = _most_telling(rows, target)
+        fields, kept = self._counted(rows, is_kept), np.flatnonzero(is_kept[: len(self._numeric)])
+        extremes = np.nan_to_num([np.fmin.reduce(rows.numbers), np.fmax.reduce(rows.numbers)])
+        extremes[:, : len(own)] = [[field.low for field in own], [field.high for field in own]]
+        is_amount = [may_warp and self._numeric[j].reading.type != "date" for j in kept]
+        splines, is_tail = splines_for(kept, rows.numbers[:, kept], extremes[:, kept], is_amount)
         one_hot = one_hot_for(fields, len(rows), _pooling(fields)).block
         # With shares of 0, an unknown level adds nothing. The penalty makes that the average level.
         one_hot = replace(one_hot, shares=np.zeros(one_hot.width))
-        splines = splines_for(filled(rows.numbers, medians), medians, is_amount)
-        return AdditiveFeatures(splines, one_hot, common_words(fields, self._texts))
+        words = common_words(fields, self._texts)
+        return AdditiveFeatures(self._inputs, splines, is_tail, one_hot, words, len(self._numeric))
+
+    def _counted(self, rows: Rows, is_kept: Flags) -> Fields:
+        """The fields as they would be had the table held only `rows`. One that is not kept has no rows at all."""
+        gaps = (np.isnan(rows.numbers).sum(axis=0) * is_kept[: len(self._numeric)]).tolist()
+        number = ColumnParser(type="number")
+        features = [
+            Field(name=field.name, reading=number if field.is_category else field.reading, missing=count)
+            for field, count in zip(self._numeric, gaps, strict=True)
+        ]
+        for field, codes, kept in zip(self._categorical, rows.codes.T, is_kept[len(self._numeric) :], strict=True):
+            missing, *counts = (np.bincount(codes - MISSING, minlength=len(field.levels) + 1) * kept).tolist()
+            features.append(field.model_copy(update={"missing": missing, "counts": counts}))
+        return Fields(features=features, target=self._fields.target)
 
 
 def _pooling(fields: Fields) -> Pooling:
     """Numbers and columns with few levels take no room from the rest, until a plain line's limit is reached."""
     levels = (np.count_nonzero(field.counts) for field in fields.categorical)
     others = 2 * len(fields.features) + sum(count for count in levels if count <= FEW_LEVELS)
-    return Pooling(FEW_LEVELS, FEWEST_ROWS, min(PLAIN.width, ROOM + int(others)))
+    left_out = max(0, len(fields.features) - MOST_FIELDS)
+    return Pooling(FEW_LEVELS, FEWEST_ROWS, min(PLAIN.width + 2 * left_out, ROOM + int(others)))
 
 
-def _recounted(fields: Fields, rows: Rows) -> Fields:
-    """The fields as they would be had the table held only `rows`."""
-    changed = {}
-    for field, column in zip(fields.numeric, rows.numbers.T, strict=True):
-        known = column[~np.isnan(column)]
-        changed[field.name] = {"missing": len(column) - len(known), "median": np.median(known) if len(known) else 0}
-    for field, codes in zip(fields.categorical, rows.codes.T, strict=True):
-        missing, *counts = np.bincount(codes - MISSING, minlength=len(field.levels) + 1).tolist()
-        changed[field.name] = {"missing": missing, "counts": counts}
-    features = [field.model_copy(update=changed[field.name]) for field in fields.features]
-    return Fields(features=features, target=fields.target)
+def _most_telling(rows: Rows, target: Floats) -> Flags:
+    """All the fields, unless there are too many for the rows. Then those that alone explain most of the target."""
+    count, room = rows.numbers.shape[1] + rows.codes.shape[1], np.clip(len(rows) // 2, FEWEST_FIELDS, MOST_FIELDS)
+    if count <= room:
+        return np.ones(count, bool)
+    y = (target - target.mean()) / (target.std() or 1)
+    ranks = stats.rankdata(np.nan_to_num(rows.numbers, nan=-np.inf), axis=0) - (len(y) + 1) / 2
+    scores = [*(y @ ranks) ** 2 / np.square(ranks).sum(axis=0).clip(1) - 1]
+    for codes in rows.codes.T - MISSING:  # the sum of squares between levels, less what chance would give
+        sizes = np.bincount(codes)
+        scores.append(np.sum(np.bincount(codes, y) ** 2 / sizes.clip(1)) - np.count_nonzero(sizes) + 1)
+    is_kept: Flags = np.argsort(np.argsort(-np.array(scores), kind="stable")) < room
+    return is_kept

@@ -128,15 +128,15 @@ class _SampleFits:
         if self.is_exact_line or lowest <= 0:
             return plain
         typical = np.exp(self._in_logs.target.mean())  # a log error times this is in the price's units (Box and Cox)
-        in_prices = PilotFit.of(
-            self.chooser.features(self.rows, may_warp=False), self.rows, self.prices / typical, ROUNDS
-        )
+        features = self.chooser.features(self.rows, self._in_logs.target, may_warp=False)
+        in_prices = PilotFit.of(features, self.rows, self.prices / typical, ROUNDS)
         link = plain if in_prices.tuned.error < 0.9 * self._in_logs.tuned.error else Link(log=True)
         return link.model_copy(update={"ceiling": _ceiling(self.profile.target)})
 
     @cached_property
     def _in_logs(self) -> PilotFit:
-        return PilotFit.of(self.chooser.features(self.rows, may_warp=True), self.rows, np.log(self.prices), ROUNDS)
+        logs = np.log(self.prices)
+        return PilotFit.of(self.chooser.features(self.rows, logs, may_warp=True), self.rows, logs, ROUNDS)
 
 
 def _set_aside_note(profile: Profile) -> list[Note]:

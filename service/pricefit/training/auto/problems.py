@@ -1,40 +1,51 @@
 """The problems of `auto`, whose features and penalties are learned from the table."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from pricefit.model.features.encoder import FeatureEncoder
+from pricefit.model.features.text import Text, terms_of
+from pricefit.model.fields import Flags, Floats
 from pricefit.model.link import Link
-from pricefit.model.sales import Fingerprints
+from pricefit.model.sales import Examples
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.training.auto.additive import Family, FeatureChooser
 from pricefit.training.auto.evidence import Tuned, tune
+from pricefit.training.auto.gram import DeviceGram, needs_double_precision
 from pricefit.training.auto.huber import largest_errors, pull_in
 from pricefit.training.auto.kernels.centres import KernelChoice
 from pricefit.training.auto.kernels.choice import groups_with, kernels_for
+from pricefit.training.auto.networks.descent import train_networks
+from pricefit.training.auto.networks.stacking import Stack, fit_stack
 from pricefit.training.auto.outliers import screen
 from pricefit.training.auto.pilot import PilotFit
 from pricefit.training.data.encoded import EncodedTable
 from pricefit.training.data.profile import Profile
-from pricefit.training.data.split import Split, distinct_count, sample_of, split, unsplit
-from pricefit.training.linalg.accumulators import GramAccumulator
+from pricefit.training.data.split import FOLDS, Split, distinct_count, sample_of, scramble, split, unsplit
 from pricefit.training.plain import plain_problems
 from pricefit.training.problem import Problem, may_whiten
-from pricefit.training.problems import Problems
+from pricefit.training.problems import Problems, Stacked
+from pricefit.training.progress import Progress
+from pricefit.training.runtime import choose_devices
 
-SAMPLE, ROUNDS, ACCIDENTAL_COPIES = 20_000, 2, 5
+PILOT_ROWS, MOST_ROWS, MOST_CELLS = 20_000, 300_000, 6_000_000
+"""The pilot's sample, and the larger one of the stacked model."""
+FEWEST_FOR_NETWORKS, ROUNDS, ACCIDENTAL_COPIES = 100, 2, 5
+SEVERAL = 1.25
+"""With more rows a sale than this, the pilot takes one row of each."""
 REPRESENTATIVE = 0.25
 """With no more than this share held out at random, the other rows teach features as good as all of them would."""
 NOTICEABLE = 1.0
 """A group with fewer effective degrees of freedom than this is not listed among the choices."""
 
 
-def auto_problems(everything: Profile, options: JobOptions) -> Problems:
+def auto_problems(everything: Profile, options: JobOptions, progress: Progress) -> Problems:
     """Each fold's features are learned without the rows that it is measured on."""
-    chooser = FeatureChooser(everything.fields)
+    progress.note(stage="features")
+    chooser = FeatureChooser(everything.fields, everything.sample.rows)
     screening = screen(everything, chooser)
     profile, link = screening.profile, screening.link
     if screening.is_exact_line:
@@ -42,20 +53,30 @@ def auto_problems(everything: Profile, options: JobOptions) -> Problems:
         choices = Choices(weights=len(plain.names), effective_weights=len(plain.final.factor.kept) + 1)
         return replace(plain, notes=screening.notes + plain.notes, link=link, choices=choices)
     parts = split(profile, options)
-    options = parts.resolved(options)
-    learn = partial(_learn, profile, chooser, link, may_whiten(options))
-    learned = [learn(parts.against(part), 1) for part in range(parts.held_out)]
+    learner = _Learner(profile, chooser, link, parts.resolved(options))
+    learned = [learner.line(parts.against(part), 1) for part in range(parts.held_out)]
     is_representative = len(learned) == 1 and parts.share <= REPRESENTATIVE and not options.split_by
-    final = learned[0] if is_representative else learn(unsplit(len(profile.target)), 0)
-    folds = [each.as_fold(options) for each in learned]
-    return Problems(final.as_final(options), folds, [], screening.notes, link, final.choices)
+    final = learned[0] if is_representative else learner.line(unsplit(len(profile.target)), 0)
+    folds = [each.as_fold(learner.options) for each in learned]
+    problems = Problems(final.as_final(learner.options), folds, [], screening.notes, link, final.choices)
+    if not may_whiten(options) or len(final.pilot.rows) < FEWEST_FOR_NETWORKS:
+        return problems
+    progress.note(stage="networks")
+    stacks = [learner.stack(each.pilot, each.encoded.split.rows_in((each.part,))) for each in learned]
+    outputs = [
+        line.encoded.outputs(layers, (0,), encoder)
+        for line, ((encoder, layers), *_) in zip(learned, stacks, strict=True)
+    ]
+    model = learner.stack(final.pilot, None, stacks[0] if is_representative else None).model
+    return replace(problems, stacked=Stacked(model, np.vstack([np.empty((0, 1)), *outputs])))
 
 
 @dataclass(frozen=True)
-class _Learned:
+class _Line:
     encoded: EncodedTable
     part: int
     """The one that it was learned from."""
+    pilot: PilotFit
     tuned: Tuned
     choices: Choices
 
@@ -64,36 +85,69 @@ class _Learned:
         return Problem(self.encoded, (self.part,), options, self.tuned.penalty, self.tuned.upper)
 
     def as_final(self, options: JobOptions) -> Problem:
-        penalty = self.tuned.groups.penalty * (1 / _effective_rows(self.encoded.profile.fingerprints))
+        penalty = self.tuned.groups.penalty * (1 / _effective_rows(self.encoded.profile, slice(None)))
         return Problem(self.encoded, self.encoded.split.everything, options, penalty)
 
 
-def _learn(
-    profile: Profile, chooser: FeatureChooser, link: Link, with_kernels: bool, parts: Split, part: int
-) -> _Learned:
-    """Nothing is learned from rows outside that part."""
-    chosen, target = parts.rows_in((part,)), link.outputs(profile.target)
-    rows, places = sample_of(profile, chosen, SAMPLE)
-    pilot = PilotFit.of(chooser.features(rows, may_warp=link.log), rows, target[places]).with_huber_loss()
-    count = _effective_rows(profile.fingerprints[chosen])
-    kernels = kernels_for(pilot, count) if with_kernels else {}
-    encoder = FeatureEncoder.of(*pilot.features.encoder.blocks, *(each.kernel for each in kernels.values()))
-    encoded = EncodedTable(profile, parts, encoder, target, partial(GramAccumulator, encoder))
-    tuned = tune(encoded.statistics((part,)), count, groups_with(pilot, list(kernels.values())), ROUNDS)
-    far = largest_errors(target[places] - pilot.predict())
-    statistics, pulled = pull_in(
-        encoded.statistics((part,)), tuned, encoder.toarray(rows.take(far)), target[places[far]]
-    )
-    names = profile.fields.names
-    noticed = {name: [names[j] for j in fields] for name, fields in _noticeable(pilot, tuned, kernels).items()}
-    effective = round(tuned.degrees_of_freedom.sum() + 1, 1)
-    choices = Choices(log_target=link.log, weights=encoder.width + 1, effective_weights=effective, **noticed)
-    return _Learned(encoded.with_targets(places[far], pulled, part, statistics), part, tuned, choices)
+@dataclass(frozen=True)
+class _Learner:
+    profile: Profile
+    chooser: FeatureChooser
+    link: Link
+    options: JobOptions
+
+    def line(self, parts: Split, part: int) -> _Line:
+        """Nothing is learned from rows outside that part."""
+        profile, target, chosen = self.profile, self._target, parts.rows_in((part,))
+        rows, places = sample_of(profile, chosen, PILOT_ROWS, one_a_sale=profile.rows_a_sale > SEVERAL)
+        features = self.chooser.features(rows, target[places], may_warp=self.link.log)
+        pilot, count = PilotFit.of(features, rows, target[places]).with_huber_loss(), _effective_rows(profile, chosen)
+        kernels = kernels_for(pilot, count) if may_whiten(self.options) else {}
+        encoder = FeatureEncoder.of(*features.encoder.blocks, *(each.kernel for each in kernels.values()))
+        is_double = needs_double_precision(len(target), encoder, pilot.tuned.error, float(pilot.target.var()))
+        [device] = choose_devices(self.options.device, 1)
+        groups = groups_with(pilot, list(kernels.values()))
+
+        def tuned_in(is_double: bool) -> tuple[EncodedTable, Tuned]:
+            encoded = EncodedTable(profile, parts, encoder, target, partial(DeviceGram, encoder, device, is_double))
+            return encoded, tune(encoded.statistics((part,)), count, groups, ROUNDS)
+
+        try:
+            encoded, tuned = tuned_in(is_double)
+        except np.linalg.LinAlgError:  # single precision made a variance negative
+            encoded, tuned = tuned_in(is_double=True)
+        far = largest_errors(target[places] - pilot.predict())
+        x, y = encoder.toarray(rows.take(far)), target[places[far]]
+        statistics, pulled = pull_in(encoded.statistics((part,)), tuned, x, y)
+        noticed = {
+            name: list(dict.fromkeys(self.chooser.names[j] for j in fields))
+            for name, fields in _noticeable(pilot, tuned, kernels).items()
+        }
+        effective = round(tuned.degrees_of_freedom.sum() + 1, 1)
+        choices = Choices(log_target=self.link.log, weights=encoder.width + 1, effective_weights=effective, **noticed)
+        return _Line(encoded.with_targets(places[far], pulled, part, statistics), part, pilot, tuned, choices)
+
+    def stack(self, pilot: PilotFit, chosen: Flags | None, earlier: Stack | None = None) -> Stack:
+        """From the `chosen` rows, or from all."""
+        rows, places = sample_of(self.profile, chosen, min(MOST_ROWS, MOST_CELLS // len(self.profile.fields.features)))
+        keys = self.profile.groups if self.profile.rows_a_sale > SEVERAL else self.profile.fingerprints
+        folds = (scramble(keys[places], seed=-2) % FOLDS).astype(int)
+        train = partial(train_networks, seed=self.options.seed, heartbeat=self.profile.heartbeat)
+        return fit_stack(pilot, Examples(rows, self._target[places]), folds, self._texts, train, earlier)
+
+    @cached_property
+    def _target(self) -> Floats:
+        return self.link.outputs(self.profile.target)
+
+    @cached_property
+    def _texts(self) -> list[Text]:
+        return [Text(field.levels, terms_of) for field in self.profile.fields.categorical]
 
 
-def _effective_rows(fingerprints: Fingerprints) -> float:
-    """How many rows these count as. A few copies are an export's accident, but many are sales at a list price."""
-    return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES)
+def _effective_rows(profile: Profile, chosen: Flags | slice) -> float:
+    """How many sales these rows are. A few copies are an export's accident, but many are sales at a list price."""
+    fingerprints = profile.fingerprints[chosen]
+    return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES) / profile.rows_a_sale
 
 
 def _noticeable(pilot: PilotFit, tuned: Tuned, kernels: dict[str, KernelChoice]) -> dict[str, list[int]]:

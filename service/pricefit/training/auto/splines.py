@@ -1,20 +1,28 @@
 """Where each number's curve bends, and on what scale its trend runs."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from pricefit.model.features.splines import Splines
-from pricefit.model.fields import Floats
+from pricefit.model.features.numbers import filled
+from pricefit.model.features.splines import DAMPING, Splines
+from pricefit.model.fields import Flags, Floats, Integers
 
 MOST_RAMPS, SAMPLE = 500, 4_000
 TAIL = 0.01
 """The share of rows at each end of a column that count as beyond its usual range."""
+TAIL_STEP = 0.2
+"""Between the knots of a long tail, in damped units: each is about twice as far out as the last."""
 
 
-def splines_for(numbers: Floats, fills: Floats, may_warp: list[bool]) -> Splines:
-    """`numbers` is (n, numeric fields), with no gaps and with its rows in random order."""
-    numbers = np.asfortranarray(numbers)
+def splines_for(fields: Integers, numbers: Floats, extremes: Floats, may_warp: list[bool]) -> tuple[Splines, Flags]:
+    """Also returns which ramps are in a tail.
+
+    `numbers` is (n, fields), in random order, and `extremes` holds their least and greatest in the whole table.
+    """
+    fills = np.array([np.median(known) if len(known := each[~np.isnan(each)]) else 0 for each in numbers.T], float)
+    numbers = np.asfortranarray(filled(numbers, fills))
     scale = np.array([_scale(column, warp) for column, warp in zip(numbers.T, may_warp, strict=True)])
     warped = np.arcsinh(numbers / scale)
     spread = np.where(np.ptp(warped, axis=0) > 0, warped.std(axis=0), np.inf)
@@ -23,14 +31,34 @@ def splines_for(numbers: Floats, fills: Floats, may_warp: list[bool]) -> Splines
     low, high = np.quantile(u, TAIL, axis=0, method="lower"), np.quantile(u, 1 - TAIL, axis=0, method="higher")
     low, high = np.where(low < high, [low, high], [u.min(axis=0), u.max(axis=0)])
     none = np.empty(0)
-    bare = Splines(fills, scale, gain, offset, low, high, none.astype(int), none, none, none)
+    bare = Splines(fields, fills, scale, gain, offset, low, high, none.astype(int), none, none, none)
     count = int(np.clip(2.5 * len(u) ** (1 / 3), 2, max(2, MOST_RAMPS // max(1, u.shape[1]))))
-    knots = [_knots(column, count) for column in bare.trends(numbers).T]
-    owners = np.repeat(np.arange(len(knots)), [len(each[1:]) for each in knots]).astype(int)
-    starts, widths = (np.concatenate([none, *parts]) for parts in ([k[:-1] for k in knots], map(np.diff, knots)))
-    # Equal penalties on ramps of these heights make the curve a random walk, half in rank and half in value.
-    heights = np.sqrt((1 / np.bincount(owners)[owners] + widths / np.bincount(owners, widths)[owners]) / 2)
-    return replace(bare, owners=owners, knots=starts, slopes=heights / widths, heights=heights)
+    ramps, ends = [np.empty((0, 5))], bare.trends(extremes)
+    for j, column in enumerate(bare.trends(numbers).T):
+        tails = [_tail_ramps(edge, end) for edge, end in zip((low[j], high[j]), ends[:, j], strict=True)]
+        limits = low[j] if len(tails[0]) else -np.inf, high[j] if len(tails[1]) else np.inf
+        for is_tail, each in enumerate((_usual_ramps(_knots(column.clip(*limits), count)), np.vstack(tails))):
+            ramps.append(np.column_stack([np.full((len(each), 2), (j, is_tail)), each]))
+    owners, in_tail, knots, widths, heights = np.vstack(ramps).T.copy()
+    return replace(bare, owners=owners.astype(int), knots=knots, slopes=heights / widths, heights=heights), in_tail > 0
+
+
+def _usual_ramps(knots: Floats) -> Floats:
+    """Each ramp's start, width and height.
+
+    Equal penalties on ramps of these heights make the curve a random walk, half in rank and half in value.
+    """
+    widths = np.diff(knots)
+    return np.column_stack([knots[:-1], widths, np.sqrt((1 / max(len(widths), 1) + widths / widths.sum()) / 2)])
+
+
+def _tail_ramps(edge: float, end: float) -> Floats:
+    """Ramps as high as the distances that were damped, so that the curve can follow sales in a long tail."""
+    if abs(end - edge) < 2 * TAIL_STEP:
+        return np.empty((0, 3))
+    knots = np.sort(np.linspace(edge, end, min(12, math.ceil(abs(end - edge) / TAIL_STEP)) + 1))
+    heights = np.diff(DAMPING * np.sinh((knots - edge) / DAMPING)).clip(max=10)
+    return np.column_stack([knots[:-1], np.diff(knots), heights])
 
 
 def _scale(column: Floats, may_warp: bool) -> float:

@@ -49,9 +49,9 @@ class EncodedTable:
             for _, rows, target in shard.by_part([parts], self.profile.heartbeat):
                 yield rows, target
 
-    def outputs(self, layers: list[Layer], parts: Parts) -> Floats:
-        """What `layers` make of the rows of `parts`."""
-        predictor = Predictor(self.profile.fields, self.encoder, layers)
+    def outputs(self, layers: list[Layer], parts: Parts, encoder: FeatureEncoder | None = None) -> Floats:
+        """What `layers` make of the rows of `parts`, with these features or with those of `encoder`."""
+        predictor = Predictor(self.profile.fields, encoder or self.encoder, layers)
         if parts == (0,) and self._holds_rows:
             return predictor.outputs(Rows.stacked(self._totals.held_out))
         work = partial(_outputs, predictor, parts)

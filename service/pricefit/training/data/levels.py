@@ -53,6 +53,8 @@ def one_hot_for(fields: Fields, rows: int, pooling: Pooling = PLAIN) -> Levels:
             names.append(f"{field.name}={label}")
             owners.append(len(fields.numeric) + j)
             counts.append(count)
+        if len(rest := _rest(field, own)):  # a new level is one more of the rare ones
+            lookup[[0, *(np.flatnonzero(np.equal(field.counts, 0)) - UNSEEN)]] = lookup[rest[0] - UNSEEN]
         lookups.append(lookup)
         notes += _pooling_note(field, len(own))
     block = OneHot(
@@ -84,11 +86,15 @@ def _groups(field: Field, own: Integers) -> list[tuple[str, Integers, int]]:
     redundant, and the others are then measured against it.
     """
     counts = np.array(field.counts, int)
-    rest = np.setdiff1d(np.flatnonzero(counts), own)
+    rest = _rest(field, own)
     groups = sorted(((field.levels[code], np.array([code]), counts[code]) for code in own), key=lambda g: g[0])
     groups += [("(other)", rest, counts[rest].sum()), ("(missing)", np.array([MISSING]), field.missing)]
     commonest = groups.pop(int(np.argmax([count for _, _, count in groups])))
     return [group for group in (*groups, commonest) if group[2]]
+
+
+def _rest(field: Field, own: Integers) -> Integers:
+    return np.setdiff1d(np.flatnonzero(field.counts), own)
 
 
 def _pooling_note(field: Field, own: int) -> list[Note]:

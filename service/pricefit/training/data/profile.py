@@ -1,5 +1,6 @@
 """The table's profile: each field's range and levels, and each row's target and fingerprint."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,14 +10,16 @@ import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
-from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Rows
-from pricefit.model.sales import Examples, Fingerprints, Sales, places_among
+from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Integers, Rows
+from pricefit.model.sales import BATCH_ROWS, Examples, Fingerprints, Sales
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.parse.cells import ColumnParser
 from pricefit.tables.table import Table
 from pricefit.training.data.shards import Heartbeat, ShardPool, shards_of
 
-SAMPLE = 10_000
+MOST_SAMPLED, FEWEST_SAMPLED, SAMPLED_CELLS = 24_000, 2_000, 1_000_000
+FAR_OFF = 0.001
+"""At most this share of the values at each end of a column can count as far off."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,19 @@ class Profile:
     sizes: dict[range, int]
     """How many rows have a target, in each shard's span."""
     sample: Examples
-    """Up to about SAMPLE rows, from all over the table."""
+    """Rows from all over the table."""
+    sampled: Integers
+    """Their places in `all_targets`."""
     all_targets: Floats
     """The price or the class's code of each row that has one, in the table's order."""
     all_fingerprints: Fingerprints
     kept: Flags
     """Which of those rows are fitted and measured. All else speaks of these alone."""
     pool: ShardPool
+    all_groups: Fingerprints
+    """Equal for rows that are one sale, and for identical rows. A split never parts them."""
+    rows_a_sale: float = 1
+    """How many different rows a sale has, on average."""
 
     @property
     def fields(self) -> Fields:
@@ -65,12 +74,26 @@ class Profile:
     def fingerprints(self) -> Fingerprints:
         return self.all_fingerprints if self.kept.all() else self.all_fingerprints[self.kept]
 
+    @cached_property
+    def groups(self) -> Fingerprints:
+        return self.all_groups if self.kept.all() else self.all_groups[self.kept]
+
+    def column(self, name: str) -> Floats:
+        """Any column of the table, as numbers or as codes with NaN for gaps, in every row that has a target."""
+        table = self.sales.table
+        sales = Sales(table, Fields(features=[_draft(table, name)], target=self.fields.target))
+        pieces = [
+            np.hstack([rows.numbers, np.where(rows.codes < 0, np.nan, rows.codes)])
+            for rows in (each.rows for each in sales.batches())
+        ]
+        return np.concatenate(pieces)[:, 0]
+
     def keeping(self, kept: Flags) -> "Profile":
         target = _measured(self.fields.target, self.all_targets[kept])
         sales = Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
-        sampled = np.flatnonzero(places_among(sales.fingerprints(self.sample), self.all_fingerprints[kept]) >= 0)
-        sample = Examples(self.sample.rows.take(sampled), self.sample.target[sampled]) if len(sampled) else self.sample
-        return replace(self, kept=kept, sales=sales, sample=sample)
+        left = np.flatnonzero(kept[self.sampled])
+        sample = Examples(self.sample.rows.take(left), self.sample.target[left])
+        return replace(self, kept=kept, sales=sales, sample=sample, sampled=self.sampled[left])
 
     @cached_property
     def shards(self) -> list[Shard]:
@@ -94,11 +117,12 @@ class Profile:
 
 def profile_table(table: Table, options: JobOptions, pool: ShardPool) -> Profile:
     draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
-    pieces, sizes, count = [], {}, 0
+    pieces, sampled, sizes, count = [], [], {}, 0
     target, fingerprints = np.empty(table.rows), np.empty(table.rows, np.uint64)
     for span, piece in zip(spans, pool.map(partial(_ShardProfile, draft), spans), strict=True):
         sizes[span] = piece.hand_over(target[count:], fingerprints[count:])
         pieces.append(piece)
+        sampled += [count + places for places in piece.sampled]
         count += sizes[span]
     target, fingerprints = target[:count], fingerprints[:count]
     samples = [each for piece in pieces for each in piece.samples]
@@ -110,26 +134,36 @@ def profile_table(table: Table, options: JobOptions, pool: ShardPool) -> Profile
     features = [measured[field.name] for field in draft.fields.features]
     if all(field.missing == len(target) for field in features):
         raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
-    fields = Fields(features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused)
-    return Profile(Sales(table, fields), sizes, sample, target, fingerprints, np.ones(len(target), bool), pool)
+    fields = Fields(
+        features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused, time=options.time
+    )
+    return Profile(
+        Sales(table, fields),
+        sizes,
+        sample,
+        np.concatenate(sampled),
+        target,
+        fingerprints,
+        np.ones(len(target), bool),
+        pool,
+        fingerprints,
+    )
 
 
 def _draft_fields(table: Table, options: JobOptions) -> Fields:
     """Fields that can read the table, and know nothing more of it yet."""
-
-    def draft(name: str, reading: ColumnParser, levels: list[str] | None = None) -> Field:
-        if levels is None:
-            levels = table.levels(name) if reading.type == "category" else []
-        return Field(name=name, reading=reading, levels=levels, counts=[1] * len(levels))
-
-    names, reading = options.features or [], table.reading(options.target)
-    if options.traits.always_classifies or reading.type == "category":
-        reading = reading if reading.type == "category" else ColumnParser(type="category")
-        target = draft(options.target, reading, classes_of(table, options.target))
-    else:
-        target = draft(options.target, reading)
+    names, target = options.features or [], _draft(table, options.target)
+    if options.traits.always_classifies or target.is_category:
+        classes = classes_of(table, options.target)
+        reading = target.reading if target.is_category else ColumnParser(type="category")
+        target = Field(name=options.target, reading=reading, levels=classes, counts=[1] * len(classes))
     unused = [column.name for column in table.columns if column.name not in names]
-    return Fields(features=[draft(name, table.reading(name)) for name in names], target=target, unused=unused)
+    return Fields(features=[_draft(table, name) for name in names], target=target, unused=unused)
+
+
+def _draft(table: Table, name: str) -> Field:
+    levels = table.levels(name) if table.reading(name).type == "category" else []
+    return Field(name=name, reading=table.reading(name), levels=levels, counts=[1] * len(levels))
 
 
 def _measured(target: Field, values: Floats) -> Field:
@@ -146,16 +180,22 @@ class _ShardProfile:
     """One shard's targets and fingerprints, its fields' extremes and counts, and a sample of its rows."""
 
     def __init__(self, sales: Sales, span: range, heartbeat: Heartbeat) -> None:
-        width, stride = len(sales.fields.numeric), sales.table.rows // SAMPLE + 1
+        width, size = len(sales.fields.numeric), SAMPLED_CELLS // len(sales.fields.features)
+        share, random = (
+            np.clip(size, FEWEST_SAMPLED, MOST_SAMPLED) / sales.table.rows,
+            np.random.default_rng(span.start),
+        )
         self.low, self.high, self.gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, int)
         self.counts = [np.zeros(len(field.levels) + 1, int) for field in sales.fields.categorical]
-        self.targets, self.fingerprints, self.samples = [], [], []
+        self.targets, self.fingerprints, self.samples, self.sampled, count = [], [], [], [], 0
         for batch in sales.batches(span):
             heartbeat()
             self._count(batch.rows)
             self.targets.append(batch.target)
             self.fingerprints.append(sales.fingerprints(batch))
-            sampled = np.arange(0, len(batch.target), stride)
+            sampled = np.sort(random.permutation(len(batch.target))[: math.ceil(share * BATCH_ROWS)])
+            self.sampled.append(count + sampled)
+            count += len(batch.target)
             self.samples.append(Examples(batch.rows.take(sampled), batch.target[sampled]))
 
     def hand_over(self, target: Floats, fingerprints: Fingerprints) -> int:
@@ -182,8 +222,13 @@ def _numeric(fields: Fields, pieces: list[_ShardProfile], rows: Rows) -> list[Fi
     gaps = np.sum([piece.gaps for piece in pieces], axis=0)
     sample = np.sort(rows.numbers.T)  # NaN sorts last
     medians = np.fmax(sample[np.arange(len(sample)), (np.isfinite(sample).sum(axis=1) - 1) // 2], low)
+    # A value is far off if it is three times as far from the median as all but FAR_OFF of the others.
+    ends = np.floor(FAR_OFF * np.isfinite(sample).sum(axis=1)).astype(int)
+    inner = [sample[np.arange(len(sample)), at] for at in (ends, np.isfinite(sample).sum(axis=1) - 1 - ends)]
+    limits = [np.where(each == medians, np.nan, medians + 3 * (each - medians)) for each in inner]
+    usual = [*zip(np.fmax(low, limits[0]), np.fmin(high, limits[1]), strict=True)]
     return [
-        _changed(field, missing=int(gaps[j]), low=low[j], high=high[j], median=medians[j])
+        _changed(field, missing=int(gaps[j]), low=low[j], high=high[j], median=medians[j], usual=usual[j])
         for j, field in enumerate(fields.numeric)
     ]
 

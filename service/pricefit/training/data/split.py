@@ -1,4 +1,4 @@
-"""Which rows are held out. Identical rows always fall on one side."""
+"""Which rows are held out. Identical rows, and the rows of one sale, always fall on one side."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from pricefit.errors import InvalidError
-from pricefit.model.fields import Field, Fields, Flags, Floats, Integers, Rows
-from pricefit.model.sales import Fingerprints, Sales, places_among
+from pricefit.model.fields import Flags, Floats, Integers, Rows
+from pricefit.model.sales import Fingerprints, places_among
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.data.profile import Profile
 
@@ -60,7 +60,7 @@ class Split:
 def split(profile: Profile, options: JobOptions) -> Split:
     """Cross-validation on a small table, unless told otherwise; one held-out part on a large one."""
     count = len(profile.target)
-    keys = scramble(profile.fingerprints, options.seed)
+    keys = scramble(profile.groups, options.seed)
     whole = unsplit(count)
     chosen = options.validation is not None or options.split_by is not None
     if options.validation == 0:
@@ -71,7 +71,8 @@ def split(profile: Profile, options: JobOptions) -> Split:
         return Split(np.unique(keys, return_inverse=True)[1] % FOLDS, held_out=FOLDS)
     share = options.validation or min(HELD_OUT_SHARE, MAX_HELD_OUT / count)
     if options.split_by:
-        held = _highest(_dates(profile, options.split_by), share)
+        dates = np.nan_to_num(profile.column(options.split_by)[profile.kept], nan=-np.inf)  # no date is the earliest
+        held = _highest(dates, share)
         held &= places_among(keys, keys[~held]) < 0
     else:
         held = _highest(keys, share)
@@ -87,10 +88,11 @@ def unsplit(count: int) -> Split:
     return Split(np.zeros(count, np.int8), held_out=0)
 
 
-def sample_of(profile: Profile, among: Flags | None, size: int) -> tuple[Rows, Integers]:
+def sample_of(profile: Profile, among: Flags | None, size: int, one_a_sale: bool = False) -> tuple[Rows, Integers]:
     """Up to `size` distinct rows, of those flagged or of all, in random order; and their places in the profile."""
     places = np.arange(len(profile.target)) if among is None else np.flatnonzero(among)
-    places = places[np.unique(scramble(profile.fingerprints[places], seed=-1), return_index=True)[1][:size]]
+    keys = profile.groups if one_a_sale else profile.fingerprints
+    places = places[np.unique(scramble(keys[places], seed=-1), return_index=True)[1][:size]]
     wanted = np.zeros(len(profile.target), bool)
     wanted[places] = True
     pieces = [rows.take(np.flatnonzero(wanted[span])) for rows, span in profile.batches()]
@@ -116,12 +118,3 @@ def _highest(keys: Fingerprints | Floats, share: float) -> Flags:
     threshold = np.partition(keys, place)[place]
     held: Flags = keys >= threshold if threshold > keys.min() else keys > threshold
     return held
-
-
-def _dates(profile: Profile, name: str) -> Floats:
-    """A row with no date counts as the earliest."""
-    table, target = profile.sales.table, profile.fields.target
-    date = Field(name=name, reading=table.reading(name))
-    sales = Sales(table, Fields(features=[date], target=target))
-    days: Floats = np.concatenate([batch.rows.numbers[:, 0] for batch in sales.batches()])
-    return np.nan_to_num(days, nan=-np.inf)[profile.kept]

@@ -8,7 +8,7 @@ points).
 import numpy as np
 
 from pricefit.training.descent.batches import Data
-from pricefit.training.descent.tensors import blank, padded
+from pricefit.training.descent.tensors import blank, padded, padded_width
 from pricefit.training.linalg.scaling import Scaling
 from pricefit.training.problem import Problem
 
@@ -34,7 +34,7 @@ def _whitened(problem: Problem) -> Data:
     The whitening is that of the penalised table, so these rows' loss includes the penalty. One more pair of rows,
     with no entry, carries what the columns leave unexplained.
     """
-    width, factor = padded(problem.width), problem.factor
+    width, factor = padded_width(problem), problem.factor
     axes, rank = np.arange(width + 1)[:, None], len(factor.kept)
     y = np.pad(np.append(factor.projection, factor.unexplained), (0, width - rank))[:, None] / problem.whitened.unit
     data = blank(problem, 2 * len(axes), 2 * len(axes), 0, entries=1)

@@ -13,7 +13,7 @@ from pricefit.training.descent.batches import epochs_an_order, row_order
 from pricefit.training.descent.compressed import compressed_rows
 from pricefit.training.descent.optimizers import OPTIMIZERS
 from pricefit.training.descent.replicas import Replica, Steps, replicas_for, rounds_per_call
-from pricefit.training.descent.tensors import lengthened, longest_row, on_device, padded, scaled_rows
+from pricefit.training.descent.tensors import lengthened, longest_row, on_device, padded_width, scaled_rows
 from pricefit.training.loop import Hyperparameters, Loop, Variables, cross_entropy, squared_error
 from pricefit.training.problem import Problem
 from pricefit.training.runtime import devices_of
@@ -59,7 +59,7 @@ class TrainableModel:
 
     def start(self, layers: Sequence[Layer], learning_rate: float) -> None:
         """Begins afresh from `layers`, which are in the problem's scaled coordinates."""
-        problem, dtype, width = self.problem, self._data.y.dtype, padded(self.problem.width)
+        problem, dtype, width = self.problem, self._data.y.dtype, padded_width(self.problem)
         widened = [Layer(lengthened(layers[0].weights, width), layers[0].bias), *layers[1:]]
         weights = tf.nest.map_structure(lambda array: self.replicas.variable(array, dtype), widened)
         optimizer = [

@@ -33,9 +33,9 @@ def momentum(update: Update, weights: tf.Tensor, velocity: tf.Tensor) -> None:
     )
 
 
-def adam(update: Update, weights: tf.Tensor, mean: tf.Tensor, square: tf.Tensor) -> None:
+def adam(update: Update, weights: tf.Tensor, mean: tf.Tensor, square: tf.Tensor, second_decay: float = 0.999) -> None:
     """w −= rate·m/√v, for running means m of g and v of g², each corrected for its start at 0"""
-    beta1, beta2, step = update.constant(0.9), update.constant(0.999), tf.cast(update.step, update.rate.dtype)
+    beta1, beta2, step = update.constant(0.9), update.constant(second_decay), tf.cast(update.step, update.rate.dtype)
     ops.ResourceApplyAdam(
         var=weights,
         m=mean,

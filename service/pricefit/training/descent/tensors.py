@@ -76,6 +76,13 @@ def padded(size: int) -> int:
     return -(-size // step) * step
 
 
+def padded_width(problem: Problem) -> int:
+    """The rows of the first layer's weights. `auto`'s compressed rows cost so little that most widths can share one."""
+    if problem.learned and problem.is_compressible and not problem.scaling.is_diagonal:
+        return -(-problem.width // 4_096) * 4_096
+    return padded(problem.width)
+
+
 def lengthened(array: Floats, length: int) -> Floats:
     """With rows of zeros added, to match padded columns."""
     return np.pad(array, [(0, length - len(array)), (0, 0)])

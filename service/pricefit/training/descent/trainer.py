@@ -17,10 +17,12 @@ from pricefit.training.descent.initializers import default_rate, initial_weights
 from pricefit.training.descent.model import TrainableModel
 from pricefit.training.descent.schedule import Pace, Stage, has_settled, stages
 from pricefit.training.descent.state import Epochs, TrainingState, model_states
-from pricefit.training.problems import Fit, Problems
+from pricefit.training.problems import Fit, Model, Problems
 from pricefit.training.progress import Progress
 
 TRIAL_EPOCHS = 20
+FIRST_WEIGHTS = "training/weights"
+"""The first layer's, as descent left them. Format 1 has only the served ones, which were the same."""
 
 
 class Trainer:
@@ -42,7 +44,7 @@ class Trainer:
         """Random starts are tried with no history. The best is then run again, so that the history is its own."""
         self.progress.note(options=self.options.model_copy(update={"learning_rate": self.rate}))
         state = self._recovered() or self._start([])
-        self.progress.note(devices=self.final.devices)
+        self.progress.note(stage="descent", devices=self.final.devices)
         stopped_early = self._descend(state)
         while self._is_trial(state):
             loss = float(np.nan_to_num(self._kept(state).loss[0], nan=math.inf))
@@ -58,11 +60,11 @@ class Trainer:
             validation_loss=point.validation_loss,
         )
         return Fit(
-            layers[0],
+            Model(self.problems.final.encoded.encoder, layers[0]),
             self.problems.held_out_outputs(layers[len(layers) - len(self.problems.folds) :]),
             None if self.problems.final.is_network else self.convergence.solution.layer,
             self.convergence.is_optimal(kept),
-            replace(state, latest=kept, best=kept).arrays(),
+            {**replace(state, latest=kept, best=kept).arrays(), FIRST_WEIGHTS: layers[0][0].weights},
             self.convergence.shortfall(state, kept, stopped_early, self.rate),
         )
 
@@ -122,9 +124,9 @@ class Trainer:
             model.start(initial_weights(model.problem, self.problems.names, restart), self.rate)
 
     def _restore_checkpoint(self, arrays: Arrays) -> None:
-        """The state is in scaled coordinates, so it is checked against the weights that were served from it."""
+        """The state is in scaled coordinates, so it is checked against the weights that it gave before."""
         with suppress(KeyError, ValueError):
-            states, served = model_states(arrays), arrays["layer_0/kernel"]
+            states, served = model_states(arrays), arrays.get(FIRST_WEIGHTS, arrays["layer_0/kernel"])
             for model, own in zip(self.models, states, strict=True):
                 model.restore(own)
             if np.allclose(self.final.layers(states[0])[0].weights, served, 1e-5, 1e-8 * np.abs(served).max()):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from pricefit.model.features.encoder import FeatureEncoder
+from pricefit.model.features.matrix import FeatureMatrix
 from pricefit.model.fields import Floats, Rows
 from pricefit.training.linalg.statistics import Statistics, add_product, triangle
 
@@ -72,7 +73,7 @@ class GramAccumulator(_Shifted):
         self._waiting: list[tuple[Rows, Floats]] = []
 
     def add(self, rows: Rows, target: Floats) -> None:
-        """Wide sums take long to go over, so its rows wait until there are enough to be worth that."""
+        """Wide sums take long to go over, so rows wait until there are enough to be worth that."""
         self._waiting.append((rows, target))
         if sum(len(target) for _, target in self._waiting) >= self.encoder.width:
             self._add_waiting()
@@ -110,13 +111,19 @@ class GramAccumulator(_Shifted):
                     total += more
             self.count, target = self.count + len(piece), target[len(piece) :]
 
-    def _sums_of(self, rows: Rows, target: Floats) -> Sums:
+    def dense_sums(self, rows: Rows, target: Floats) -> tuple[FeatureMatrix, Floats, Floats]:
+        """The rows' features, their shifted dense columns, and those columns' sums of products."""
         x = self.encoder.encode(rows)
-        block, sparse = self.shifted(x.dense, target), x.sparse_part(self.encoder.sparse_width).T
-        if sparse.nnz >= DENSE * len(rows) * self.encoder.sparse_width:
+        block = self.shifted(x.dense, target)
+        return x, block, block.T @ block
+
+    def _sums_of(self, rows: Rows, target: Floats) -> Sums:
+        x, block, dense = self.dense_sums(rows, target)
+        sparse = x.sparse_part(self.encoder.sparse_width).astype(block.dtype).T
+        if is_full := sparse.nnz >= DENSE * len(rows) * self.encoder.sparse_width:
             sparse = sparse.toarray()
-            return Sums(block.T @ block, sparse @ block, sparse @ sparse.T)
-        return Sums(block.T @ block, sparse @ block, (sparse @ sparse.T).toarray())
+        among = sparse @ sparse.T
+        return Sums(dense, (sparse @ block).astype(float), (among if is_full else among.toarray()).astype(float))
 
 
 def is_well_conditioned(statistics: Statistics, encoder: FeatureEncoder) -> bool:

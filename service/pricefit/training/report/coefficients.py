@@ -29,7 +29,7 @@ def weight_names(columns: list[str], classes: list[str] | None) -> list[str]:
 
 
 def interpret(problems: Problems, fit: Fit) -> tuple[list[Coefficient], list[Note]]:
-    problem, [layer] = problems.final, fit.layers
+    problem, [layer] = problems.final, fit.model.layers
     values = np.concatenate([layer.bias, layer.weights.ravel()])
     errors, degrees_of_freedom, notes = np.full(len(values), np.nan), np.inf, []
     if not (problem.ridge.any() or problem.lasso.any()):

@@ -2,25 +2,36 @@
 
 import numpy as np
 
+from pricefit.errors import quoted
 from pricefit.model.comparison import has_skill
 from pricefit.model.explanation import importance
 from pricefit.model.fields import Floats
 from pricefit.model.metrics import measure
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import digest_of
-from pricefit.model.saved import TrainingRows
+from pricefit.model.saved import Sample, TrainingRows
 from pricefit.schemas.common import Note
 from pricefit.schemas.models import Feature, Findings
 from pricefit.training.data.profile import Profile
+from pricefit.training.data.split import scramble
 from pricefit.training.problems import Fit, Problems
 from pricefit.training.report.coefficients import interpret
 from pricefit.training.report.leaks import leaks
+
+MOST_ALIKE = 5
 
 
 def training_rows(problems: Problems, fit: Fit) -> TrainingRows:
     profile = problems.final.encoded.profile
     held_out = profile.fingerprints[problems.held_out], profile.target[problems.held_out]
-    return TrainingRows(profile.all_fingerprints, *held_out, fit.held_out_outputs, profile.sample)
+    places = np.full(len(profile.all_targets), -1)
+    places[np.flatnonzero(profile.kept)[problems.held_out]] = np.arange(len(problems.held_out))
+    groups = scramble(profile.all_groups[profile.sampled], seed=-3)
+    order = np.argsort(groups, kind="stable")
+    sample = Sample(
+        profile.sample.rows.take(order), profile.sample.target[order], groups[order], places[profile.sampled[order]]
+    )
+    return TrainingRows(profile.all_fingerprints, *held_out, fit.held_out_outputs, sample)
 
 
 def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingRows) -> Findings:
@@ -31,23 +42,38 @@ def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingR
         kind=problems.final.options.kind,
         target=fields.target.name,
         classes=fields.classes,
+        time=fields.time,
         rows=len(profile.target),
         table_digest=digest_of(profile.sales.table),
         features=[Feature(name=field.name, type=field.reading.type) for field in fields.features],
         example=fields.example,
         coefficients=coefficients,
-        chosen=problems.choices,
+        chosen=problems.choices and problems.choices.model_copy(update={"networks": round(fit.network_share, 2)}),
         metrics=measure(rows.actual, predicted, fields.target.mean),
         importance=importance(predictor.outputs, profile.sample.rows, fields),
-        warnings=[
+        warnings=_gathered(
             *fit.warnings,
             *_missing_targets(profile),
             *problems.notes,
             *about_coefficients,
-            *leaks(fields, profile.sample),
+            *leaks(predictor, rows),
             *_no_skill(rows.actual, predicted),
-        ],
+        ),
     )
+
+
+def _gathered(*notes: Note) -> list[Note]:
+    """Many warnings with one code become one, which lists their columns."""
+    gathered = []
+    for code in dict.fromkeys(note.code for note in notes):
+        first, *others = alike = [note for note in notes if note.code == code]
+        if len(alike) > MOST_ALIKE:
+            listed = ", ".join(quoted(note.column or "") for note in others[:MOST_ALIKE]) + ", …" * (
+                len(others) > MOST_ALIKE
+            )
+            alike = [Note(code=code, message=f"{first.message} So it is with {len(others):,} more columns: {listed}.")]
+        gathered += alike
+    return gathered
 
 
 def _missing_targets(profile: Profile) -> list[Note]:

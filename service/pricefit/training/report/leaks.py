@@ -1,33 +1,58 @@
-"""Finds a column that gives the price away, such as a fee, a tax or a total."""
+"""Finds a column that gives the price away, such as a fee or a total, and pairs that do, such as a rate and an area."""
 
 import math
+import re
 
 import numpy as np
 
 from pricefit.errors import quoted
-from pricefit.model.fields import Fields, Floats
-from pricefit.model.sales import Examples
+from pricefit.model.fields import Floats
+from pricefit.model.partial.models import Fact, PartialModels
+from pricefit.model.predictor import Predictor
+from pricefit.model.saved import TrainingRows
 from pricefit.schemas.common import Note
 
-FEWEST_ROWS, MOST_ROWS = 30, 1_000
-LEFT_UNEXPLAINED = 0.08
+FEWEST_ROWS, MOST_ROWS, ROWS_FOR_PAIRS, MOST_FOR_PAIRS = 30, 1_000, 200, 80
+LEFT_UNEXPLAINED, LEFT_BY_A_PAIR = 0.08, 0.02
 """Of the price's spread. The best honest columns, such as a diamond's weight, leave about 0.2."""
+NAMED_LIKE_A_PRICE = re.compile(r"pri[cx]|preis|precio|rate|per|unit|cost|value|amount|[/$€£]", re.IGNORECASE)
 
 
-def leaks(fields: Fields, sample: Examples) -> list[Note]:
-    if fields.classes or len(fields.features) < 2:
+def leaks(predictor: Predictor, training: TrainingRows) -> list[Note]:
+    fields, sample = predictor.fields, training.sample
+    if fields.classes or len(fields.features) < 2 or sample is None:
         return []
-    stride = len(sample.target) // MOST_ROWS + 1
+    stride, names = len(sample.target) // MOST_ROWS + 1, fields.names
+    numbers, prices = sample.rows.numbers[::stride], sample.target[::stride]
+    found = {j: f"Column {quoted(names[j])} alone" for j, column in enumerate(numbers.T) if _gives_away(column, prices)}
+    if not found and (pair := _pair(numbers, prices)):
+        leak, other = sorted(pair, key=lambda j: not NAMED_LIKE_A_PRICE.search(names[j]))
+        found[leak] = f"Column {quoted(names[leak])}, together with {quoted(names[other])},"
+    if not found:
+        return []
+    facts = np.where(np.isin(np.arange(len(names)), list(found)), Fact.UNKNOWN, Fact.KNOWN).astype(np.int8)
+    error = PartialModels(predictor, training, sample).model_for(facts).typical_error
+    without = "" if error is None else f" Without it, the typical error is about {error:.0%}."
+    advice = "If it is only known after a sale, the metrics flatter the model: exclude it and train again."
     return [
-        Note(
-            code="possible_leak",
-            message=f"Column {quoted(field.name)} alone nearly gives the price away. If it is only known after "
-            "a sale, the metrics flatter the model: exclude it and train again.",
-            column=field.name,
-        )
-        for field, column in zip(fields.numeric, sample.rows.numbers[::stride].T, strict=True)
-        if _gives_away(column, sample.target[::stride])
+        Note(code="possible_leak", message=f"{subject} nearly gives the price away.{without} {advice}", column=names[j])
+        for j, subject in found.items()
     ]
+
+
+def _pair(numbers: Floats, prices: Floats) -> tuple[int, int] | None:
+    """Two columns whose product, quotient or sum is the price, but for its unit."""
+    numbers, prices = (each[prices > 0][:: len(prices) // ROWS_FOR_PAIRS + 1] for each in (numbers, prices))
+    usable = np.flatnonzero(np.sum(numbers > 0, axis=0) > 0.8 * len(prices))[:MOST_FOR_PAIRS]
+    if len(usable) < 2 or len(np.unique(prices)) < FEWEST_ROWS:
+        return None
+    first, second = np.triu_indices(len(usable), 1)
+    a, b = (np.nan_to_num(numbers[:, usable][:, each]).clip(1e-100) for each in (first, second))
+    errors = np.log(np.stack([a * b, a / b, b / a, a + b])) - np.log(prices)[:, None]
+    spreads = np.median(np.abs(errors - np.median(errors, axis=1, keepdims=True)), axis=1).min(axis=0)
+    best = int(spreads.argmin())
+    is_leak = spreads[best] < LEFT_BY_A_PAIR * _spread(np.log(prices))
+    return (int(usable[second[best]]), int(usable[first[best]])) if is_leak else None
 
 
 def _gives_away(column: Floats, price: Floats) -> bool:

@@ -9,7 +9,7 @@ from pricefit.training.auto.kernels.interactions import interactions
 from pricefit.training.auto.kernels.location import map_kernel
 from pricefit.training.auto.pilot import PilotFit
 
-FEWEST_ROWS, CENTRES, ALL_CENTRES = 30, 1_400, 2_100
+FEWEST_ROWS, CENTRES, ALL_CENTRES = 30, 750, 1_500
 JITTER = 1e-6
 
 

@@ -10,7 +10,7 @@ from pricefit.training.auto.kernels.length_scales import Patch, fitted_scales, n
 from pricefit.training.auto.pilot import PilotFit
 
 MOST_DIMENSIONS = 40
-ALWAYS_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 800, 4
+ALWAYS_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 450, 3
 """Centres beyond a few for each free weight that the kernel amounts to add only time."""
 SURE_ROWS = 25
 """A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
@@ -47,16 +47,17 @@ def _axes(pilot: PilotFit) -> tuple[Floats, Integers, Floats]:
     A number's axis is half its trend and half its rank. A category's is its levels' effects.
     """
     owners, families = pilot.features.fields, pilot.features.families
-    of_field = owners[:, None] == np.arange(owners.max() + 1)
+    present = np.unique(owners)
+    of_field = owners[:, None] == present
     sure = pilot.weights * ((families < Family.LEVEL) | (pilot.means * len(pilot.rows) >= SURE_ROWS))
     ranks = np.zeros(len(owners))
-    ranks[families == Family.RAMP] = 1 / pilot.features.splines.heights
+    ranks[families == Family.RAMP] = 1 / pilot.features.splines.heights[~pilot.features.is_tail]
     axes = _unit(pilot, of_field * ranks[:, None])
     axes += of_field * np.where(families < Family.LEVEL, families == Family.TREND, sure)[:, None]
     effects = pilot.spread_of(of_field * pilot.weights[:, None])
     axes = _unit(pilot, np.column_stack([axes, sure]))
     fields = np.array([j for j in np.argsort(-effects, kind="stable") if axes[:, j].any()][:MOST_DIMENSIONS], int)
-    return axes[:, [*fields, -1]], fields, effects[fields]
+    return axes[:, [*fields, -1]], present[fields], effects[fields]
 
 
 def _unit(pilot: PilotFit, axes: Floats) -> Floats:

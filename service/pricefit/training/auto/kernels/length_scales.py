@@ -82,7 +82,7 @@ def negative_log_likelihood(patch: Patch, parameters: Floats) -> NegativeLogLike
     variance = signal + (0 if patch.additive is None else patch.additive.diagonal().max())
     dtype = np.dtype(np.float32 if noise > SINGLE_PRECISION * variance else np.float64)
     points = (patch.points - patch.points.mean(axis=0)) * parameters[:-2]
-    r = distances(points, centre_terms(points)).astype(dtype)
+    r = distances(points, centre_terms(points), dtype=dtype.type)
     decay = np.exp(-np.minimum(r, FAR))
     decay *= signal
     kernel = np.multiply(np.add(r, 1, out=r), decay, out=r)

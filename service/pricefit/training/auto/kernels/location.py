@@ -14,7 +14,7 @@ SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 4_000, 150, 12, 5
 FIRST_LOOK, SHORT_LIST = 1_000, 5
 CLEAR, STANDARD_ERRORS, NEARLY_A_LINE = 0.2, 3.5, 0.01
 MANY_LEVELS = 20
-IF_CLEAR, IF_FAINT = (1_300, 2.0), (300, 8.0)
+IF_CLEAR, IF_FAINT = (1_000, 2.0), (300, 8.0)
 """The most centres, and a first guess at the penalty."""
 SCALE = 4.0
 """Similarity falls by a factor of e over a quarter of a standard deviation."""
@@ -28,9 +28,10 @@ def map_kernel(pilot: PilotFit) -> KernelChoice | None:
         return None
     projection = np.zeros((pilot.features.encoder.width, 2))
     projection[pair] = SCALE * _plane(trends[:, pair])
+    fields = pilot.features.splines.fields[pair].tolist()
     count, strength = IF_CLEAR if agreement > CLEAR else IF_FAINT
     return KernelChoice(
-        Kernel(projection, centres_among(pilot.project(projection), count), np.array(0.0)), strength, pair
+        Kernel(projection, centres_among(pilot.project(projection), count), np.array(0.0)), strength, fields
     )
 
 
@@ -38,7 +39,7 @@ def _likeliest_pair(pilot: PilotFit, trends: Floats) -> tuple[float, list[int]]:
     """The pair in whose plane neighbours' residuals agree most, and that agreement."""
     # A column such as a postcode has soaked up much of the pattern, so its effect is put back.
     owners = pilot.features.fields
-    is_fine = (np.bincount(owners)[owners] > MANY_LEVELS) & (owners >= trends.shape[1])
+    is_fine = (np.bincount(owners)[owners] > MANY_LEVELS) & (owners >= pilot.features.numeric)
     residuals = (pilot.residuals + pilot.project((pilot.weights * is_fine)[:, None])[:, 0])[:SAMPLE]
     residuals = residuals.clip(*np.quantile(residuals, [0.01, 0.99])) - residuals.mean()
     distinct = np.array([len(np.unique(column)) for column in trends.T])

@@ -1,15 +1,19 @@
 """Conformal ranges: how far from its price a new sale falls, learned from errors on unseen rows.
 
 Errors grow with the price, and a model may be biased at one end. So each error is divided by the error
-expected at its price, and a large table has separate quantiles for each band of prices.
+expected at its price and by its row's `Spread`, and a large table has separate quantiles for each band of prices.
 """
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from pricefit.model.fields import Floats
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.fields import Fields, Floats, Integers, Rows
+from pricefit.model.uncertainty.spread import Spread, fit_spread
 
 ROWS_A_BAND, MOST_BANDS = 250, 10
 FAR = 1e3
@@ -23,21 +27,43 @@ class Offsets:
     knots: Floats
     below: Floats
     above: Floats
+    spread: Spread | None
 
-    def ends(self, outputs: Floats) -> tuple[Floats, Floats]:
-        low = outputs + np.interp(outputs, self.knots, self.below)
-        return low, outputs + np.interp(outputs, self.knots, self.above)
+    def of(self, outputs: Any, rows: Rows, xp: Any = NUMPY_OPS) -> tuple[Any, Any]:
+        below, above = xp.interp(outputs, self.knots, self.below), xp.interp(outputs, self.knots, self.above)
+        if self.spread is None:
+            return below, above
+        factors = self.spread.factors(rows, xp)
+        return below * factors, above * factors
+
+
+@dataclass(frozen=True)
+class Described:
+    """The rows behind some of the errors, and the fields that were known of them."""
+
+    fields: Fields
+    known: Integers
+    rows: Rows
+    places: Integers
+    """Among the errors."""
 
 
 class Ranges:
     """Works in the model's own outputs, which may be log prices."""
 
-    def __init__(self, outputs: Floats, actual: Floats) -> None:
+    def __init__(self, outputs: Floats, actual: Floats, described: Described | None = None) -> None:
         usable = np.flatnonzero((np.abs(outputs) < 1e150) & np.isfinite(actual))
         usable = usable[np.argsort(outputs[usable], kind="stable")]
-        self._outputs, self._errors = outputs[usable], (actual - outputs)[usable]
+        self._outputs, self._errors, self._spread = outputs[usable], (actual - outputs)[usable], None
+        if described and len(described.places) and len(usable) == len(outputs):
+            places = np.argsort(usable)[described.places]
+            sizes = np.abs(self._errors[places]) / self._expected(self._outputs[places])
+            if found := fit_spread(described.fields, described.known, described.rows, sizes):
+                self._spread, factors = found
+                self._errors[places] /= factors
+        self.offsets = lru_cache(maxsize=8)(self._offsets)
 
-    def offsets(self, level: float) -> Offsets | None:
+    def _offsets(self, level: float) -> Offsets | None:
         """None if there are too few errors to tell at that level."""
         tail, count = (1 - level) / 2, len(self._errors)
         fewest = math.ceil(1 / tail - 1 - 1e-9)
@@ -50,7 +76,8 @@ class Ranges:
         first, last = self._outputs[[0, -1]]
         knots = np.unique([*self._outputs[:: count // 50 + 1], *centres, last, last + FAR * (last - first)])
         sizes = self._expected(knots)
-        return Offsets(knots, sizes * np.interp(knots, centres, below), sizes * np.interp(knots, centres, above))
+        below, above = sizes * np.interp(knots, centres, below), sizes * np.interp(knots, centres, above)
+        return Offsets(knots, below, above, self._spread)
 
     def _expected(self, outputs: Floats) -> Floats:
         """The size of error at each output: a line through the errors' sizes, which never nears zero."""

@@ -1,0 +1,74 @@
+"""A version's prices and ranges, for complete rows and for rows with only some facts."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from pricefit.errors import InvalidError
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.fields import Floats, Integers, Rows
+from pricefit.model.partial.models import PartialModels
+from pricefit.model.predictor import Predictor
+from pricefit.model.saved import TrainingRows
+from pricefit.model.uncertainty.market import Market
+from pricefit.model.uncertainty.ranges import Described, Ranges
+
+
+class RowModel(Protocol):
+    """A model for rows of which the same fields are known."""
+
+    @property
+    def ranges(self) -> Ranges | None: ...
+
+    def outputs(self, rows: Rows) -> Floats: ...
+
+
+class Estimator:
+    """It is itself the model for complete rows."""
+
+    def __init__(self, predictor: Predictor, training: TrainingRows) -> None:
+        self.predictor, self.training, self.outputs = predictor, training, predictor.outputs
+        fields, sample, described = predictor.fields, training.sample, None
+        self.partial = PartialModels(predictor, training, sample) if sample else None
+        if sample:
+            held_out = np.flatnonzero(sample.held_out >= 0)
+            everything = np.arange(len(fields.features))
+            described = Described(fields, everything, sample.rows.take(held_out), sample.held_out[held_out])
+        actual = None if fields.classes else predictor.link.outputs(training.actual)
+        self.ranges = None if actual is None else Ranges(training.outputs[:, 0], actual, described)
+
+    @cached_property
+    def market(self) -> Market:
+        sample, time = self.training.sample, self.predictor.fields.time_place
+        if sample is None or time is None or self.predictor.fields.classes:
+            raise InvalidError("This version has no time column, or does not predict prices.", "no_time_column")
+        return Market.of(self.predictor, sample, time)
+
+    def margins(self, years: Floats, interval: float, before_fitting: Callable[[], None]) -> Floats:
+        """How far the market may have moved, as a share of each price."""
+        if "market" not in vars(self):
+            before_fitting()
+        return self.market.margin(years, interval)
+
+    def ends(self, outputs: Any, below: Any, above: Any, margins: Any, xp: Any = NUMPY_OPS) -> tuple[Any, Any]:
+        """The prices at the ends of the ranges that have these offsets and, unless None, the market's margins."""
+        link = self.predictor.link
+        if margins is not None:
+            # In plain prices, a rise and a fall by the same factor are of unlike sizes.
+            size = xp.abs(outputs)
+            down, up = (margins, margins) if link.log else (size * (1 - xp.exp(-margins)), size * (xp.exp(margins) - 1))
+            below, above = -xp.sqrt(below * below + down * down), xp.sqrt(above * above + up * up)
+        low, high = link.prices(outputs + below, xp), link.prices(outputs + above, xp)
+        if self.predictor.fields.target.low > 0 and not link.log:
+            low = xp.maximum(low, xp.minimum(link.prices(outputs, xp), 0.0))
+        return low, high
+
+
+def alike_rows(facts: Integers) -> list[Integers]:
+    """The places of the rows that have each different set of facts."""
+    places: dict[bytes, list[int]] = {}
+    for row, own in enumerate(facts):
+        places.setdefault(own.tobytes(), []).append(row)
+    return [np.array(each) for each in places.values()]

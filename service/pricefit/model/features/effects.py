@@ -1,0 +1,38 @@
+"""One number for all that a category with many levels says: its level's effect on the price, and its words'."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.features.block import DenseBlock
+from pricefit.model.features.text import terms_of, unpacked
+from pricefit.model.fields import UNSEEN, Floats, Integers, Rows
+
+
+@dataclass(frozen=True)
+class Effect(DenseBlock):
+    field: Integers
+    """Scalar: which categorical field."""
+    of_code: Floats
+    """(2 + levels,): the effects of the codes UNSEEN, MISSING, 0, 1, …"""
+    terms: Integers
+    """The words and pairs of words, packed."""
+    term_weights: Floats
+    """An unseen label's effect also has the sum of its known terms' weights, over the root of their number."""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
+        effects = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN)
+        for row, label in rows.unseen_in(int(self.field)):
+            if known := [self._weight_of[term] for term in terms_of(label) if term in self._weight_of]:
+                effects[row] += math.fsum(known) / math.sqrt(len(known))
+        return effects[:, None]
+
+    @cached_property
+    def _weight_of(self) -> dict[str, float]:
+        return dict(zip(unpacked(self.terms), self.term_weights.tolist(), strict=True))

@@ -1,0 +1,40 @@
+"""The mean output of a few small ReLU networks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.features.block import DerivedBlock
+from pricefit.model.features.matrix import FeatureMatrix
+from pricefit.model.fields import Rows
+
+
+@dataclass(frozen=True)
+class Networks(DerivedBlock):
+    """Each has two hidden layers. They are held side by side, so that one product serves them all."""
+
+    first: Any
+    """(base columns, networks × units)"""
+    first_bias: Any
+    second: Any
+    """(networks, units, units)"""
+    second_bias: Any
+    """(networks, 1, units)"""
+    last: Any
+    """(networks, units, 1)"""
+    last_bias: Any
+    """(networks, 1, 1)"""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
+        return xp.sum(self.outputs(base, xp), axis=0) / len(self.second)
+
+    def outputs(self, x: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
+        """(networks, n, 1)"""
+        networks, units, _ = self.second.shape
+        hidden = xp.maximum(x.times(self.first, xp) + self.first_bias, 0.0)
+        hidden = xp.transpose(xp.reshape(hidden, (-1, networks, units)), (1, 0, 2))
+        return xp.maximum(hidden @ self.second + self.second_bias, 0.0) @ self.last + self.last_bias

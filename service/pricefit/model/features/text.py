@@ -1,0 +1,64 @@
+"""Splitting a category's labels into words."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+
+import numpy as np
+from scipy import sparse
+
+from pricefit.model.fields import Integers
+
+WORD = re.compile(r"[^\W_]+(?:\.\d+)?")
+TEXT_LEVELS = 30
+"""A category with more levels than this is also read as text."""
+
+
+def words_of(label: str) -> set[str]:
+    """With the first two as a pair, which is often a make and a model."""
+    words = WORD.findall(label.casefold())
+    return {*words, " ".join(words[:2])} if len(words) > 2 else set(words)
+
+
+def terms_of(label: str) -> set[str]:
+    """Every word, and every pair of neighbouring words."""
+    words = WORD.findall(label.casefold())
+    return {*words, *map(" ".join, pairwise(words))}
+
+
+@dataclass(frozen=True)
+class Text:
+    """A categorical field's levels, which are split only when that is first needed."""
+
+    levels: list[str]
+    split: Callable[[str], set[str]]
+
+    @property
+    def words(self) -> list[str]:
+        return self._index[0]
+
+    @property
+    def uses(self) -> sparse.csr_array:
+        """(levels, words): 1 where the level has the word."""
+        return self._index[1]
+
+    @cached_property
+    def _index(self) -> tuple[list[str], sparse.csr_array]:
+        of_level = [tuple(self.split(level)) for level in self.levels]
+        words = sorted(set(chain.from_iterable(of_level)))
+        place = {word: number for number, word in enumerate(words)}
+        starts = np.cumsum([0, *map(len, of_level)])
+        places = np.fromiter(map(place.__getitem__, chain.from_iterable(of_level)), int, starts[-1])
+        uses = sparse.csr_array((np.ones(len(places), int), places, starts), (len(of_level), len(words)))
+        return words, uses.sorted_indices()  # a set's order differs between processes
+
+
+def packed(words: Iterable[str]) -> Integers:
+    """As an array that a checkpoint can hold: UTF-8 bytes, a word a line."""
+    return np.frombuffer("\n".join(words).encode(), np.uint8)
+
+
+def unpacked(array: Integers) -> list[str]:
+    return array.tobytes().decode().split("\n") if len(array) else []

@@ -1,0 +1,49 @@
+"""The numbers inside a text, such as those of "760.0HP", "18 year old" and "2h 50m"."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pricefit.model.arrays import NUMPY_OPS
+from pricefit.model.features.block import InputBlock
+from pricefit.model.features.text import unpacked
+from pricefit.model.fields import UNSEEN, Floats, Integers, Rows
+
+NUMBER_AND_UNIT = re.compile(r"([0-9]{1,12}(?:,[0-9]{3}){0,3}(?:\.[0-9]+)?) ?([a-z]+|%)?")
+
+
+@dataclass(frozen=True)
+class TextNumbers(InputBlock):
+    field: Integers
+    """Scalar: which categorical field."""
+    keys: Integers
+    """Packed: each number's unit, or "#0", "#1", … for the first and later numbers that have none of those units."""
+    of_code: Floats
+    """(2 + levels, keys): the numbers of the codes UNSEEN, MISSING, 0, 1, …"""
+
+    def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
+        numbers = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN, axis=0)
+        for row, label in rows.unseen_in(int(self.field)):
+            found = keyed(numbers_in(label), self._keys)
+            numbers[row] = [found.get(key, np.nan) for key in self._keys]
+        return numbers
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return unpacked(self.keys)
+
+
+def numbers_in(label: str) -> list[tuple[float, str]]:
+    """Each number, with the word that follows it."""
+    return [(float(number.replace(",", "")), unit) for number, unit in NUMBER_AND_UNIT.findall(label.lower())]
+
+
+def keyed(numbers: list[tuple[float, str]], units: Container[str]) -> dict[str, float]:
+    """The first number with each of `units`, and the others by their places."""
+    others = (number for number, unit in numbers if unit not in units)
+    with_units = {unit: number for number, unit in reversed(numbers) if unit in units}
+    return with_units | {f"#{place}": number for place, number in enumerate(others)}

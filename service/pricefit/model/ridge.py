@@ -1,0 +1,99 @@
+"""Sparse ridge regression with cross-validation, for columns with any number of levels and words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from pricefit.model.features.effects import Effect
+from pricefit.model.features.text import TEXT_LEVELS, Text, packed
+from pricefit.model.fields import MISSING, UNSEEN, Floats, Integers
+
+LEVEL_PENALTY, TERM_PENALTY = 3.0, 1.0
+"""As a number of rows: a level with this many gets half of its own mean residual."""
+FEWEST_ROWS = 2
+"""A level with one row gets no weight of its own, which would give that sale away."""
+TOLERANCE, MOST_ITERATIONS = 3e-3, 40
+
+
+class Basis(Protocol):
+    """The columns that one field gives to a regression."""
+
+    @property
+    def x(self) -> sparse.csr_array:
+        """(rows, columns)"""
+
+    @property
+    def penalty(self) -> sparse.csr_array:
+        """(columns, columns): P, for the penalty wᵀ·P·w."""
+
+
+@dataclass(frozen=True)
+class LevelBasis:
+    """One column that all new and rare levels share, one for each other level, and one for each term of a text."""
+
+    field: int
+    of_code: sparse.csr_array
+    """(2 + levels, columns)"""
+    terms: list[str]
+    x: sparse.csr_array
+    penalty: sparse.csr_array
+
+    @classmethod
+    def of(cls, field: int, codes: Integers, text: Text, with_levels: bool = True) -> "LevelBasis":
+        """`codes` are the rows'. Without `with_levels`, every level is treated as a new one."""
+        counts = np.bincount(codes - UNSEEN, minlength=len(text.levels) - UNSEEN)
+        has_own = (counts >= FEWEST_ROWS) & (with_levels | (np.arange(len(counts)) == MISSING - UNSEEN))
+        columns = np.where(has_own, np.cumsum(has_own), 0)
+        of_code = sparse.csr_array((np.ones(len(counts)), columns, np.arange(len(counts) + 1)))
+        penalties, terms = np.full(of_code.shape[1], LEVEL_PENALTY), []
+        if np.count_nonzero(counts) > TEXT_LEVELS:
+            shared = np.flatnonzero(np.sign(counts[-UNSEEN:]) @ text.uses >= FEWEST_ROWS)
+            uses = sparse.vstack([sparse.csr_array((-UNSEEN, len(shared))), text.uses[:, shared]], "csr")
+            uses = sparse.diags_array(np.diff(uses.indptr).clip(1) ** -0.5) @ uses
+            of_code, terms = sparse.hstack([of_code, uses], "csr"), [text.words[each] for each in shared]
+            penalties = np.append(penalties, np.full(len(shared), TERM_PENALTY))
+        return cls(field, of_code, terms, of_code[codes - UNSEEN], sparse.diags_array(penalties, format="csr"))
+
+    def effect(self, weights: Floats) -> Effect:
+        of_terms = weights[len(weights) - len(self.terms) :].astype(float)
+        return Effect(np.array(self.field), self.of_code @ weights, packed(self.terms), of_terms)
+
+
+@dataclass(frozen=True)
+class Ridge:
+    intercept: float
+    weights: list[Floats]
+    """For each basis, fitted to all the rows."""
+    held_out: Floats
+    """(rows, bases): each basis's effect on each row, from weights that were fitted without the row's fold."""
+
+    @classmethod
+    def fit(cls, bases: Sequence[Basis], y: Floats, folds: Integers, most_entries: float = np.inf) -> "Ridge":
+        """The fit to all the rows and those that leave out a fold are solved together, by conjugate gradients.
+
+        Only the first rows are fitted, if all of them have over `most_entries`.
+        """
+        count = round(len(y) * min(1, most_entries / max(1, sum(each.x.nnz for each in bases))))
+        x = sparse.hstack([each.x[:count] for each in bases], "csr", np.float32)
+        penalty = sparse.block_diag([each.penalty for each in bases], "csr", np.float32)
+        is_seen = (folds[:count, None] != np.arange(folds.max() + 2)).astype(np.float32)
+        shape, unit, transposed = (x.shape[1], is_seen.shape[1]), float(y.std()) or 1, x.T
+
+        def normal_product(flat: Floats) -> Floats:
+            weights = flat.reshape(shape)
+            return np.ravel(transposed @ (is_seen * (x @ weights)) + penalty @ weights)
+
+        right = np.ravel(transposed @ (is_seen * ((y[:count] - y.mean()) / unit).astype(np.float32)[:, None]))
+        # Dividing each equation by the root of its diagonal makes the tolerance as strict for rare levels.
+        squares = sparse.csr_array((x.data**2, x.indices, x.indptr), x.shape)
+        scale = np.ravel(squares.T @ is_seen + penalty.diagonal()[:, None]) ** -0.5
+        system = LinearOperator((len(right),) * 2, lambda flat: scale * normal_product(scale * flat), dtype=np.float32)
+        solution = scale * cg(system, scale * right, rtol=TOLERANCE, maxiter=MOST_ITERATIONS)[0]
+        weights = np.split(unit * solution.reshape(shape).astype(float), np.cumsum([b.x.shape[1] for b in bases])[:-1])
+        rows = np.arange(len(y))
+        held_out = np.column_stack([(basis.x @ own)[rows, folds] for basis, own in zip(bases, weights, strict=True)])
+        return cls(float(y.mean()), [own[:, -1] for own in weights], held_out)

@@ -1,0 +1,1 @@
+"""How far from its price a sale may fall."""

@@ -1,0 +1,1 @@
+"""The small networks that `auto` blends with its line."""
