@@ -1,10 +1,12 @@
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from tests.harness import routes_of
+from tests.harness import PRICEFIT, environment, routes_of
 
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
@@ -24,6 +26,22 @@ def test_the_tutorial_prints_what_it_says(service):
     )
     script = "export NO_PROXY=127.0.0.1\n" + commands.replace("localhost:8000", service.url)
     assert subprocess.run(["sh", "-ec", script], capture_output=True, text=True, check=True).stdout == printed
+
+
+@pytest.mark.lifecycle
+@pytest.mark.parametrize("name", ["valuation.md", "deploying.md"])
+def test_a_pages_commands_and_python_run(service, tmp_path, name):
+    variables = environment({"url": service.url}) | {"PATH": f"{PRICEFIT.parent}{os.pathsep}{os.environ['PATH']}"}
+    for kind, command in (("sh", ["sh", "-ec"]), ("python", [sys.executable, "-c"])):
+        script = "".join(re.findall(rf"```{kind}\n(.*?)```", page(name), re.DOTALL))
+        ended = subprocess.run([*command, script], cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr
+
+
+@pytest.mark.lifecycle
+def test_the_notebook_example_runs(service, tmp_path):
+    command, variables = [sys.executable, ROOT / "examples/frames.py"], environment({"url": service.url})
+    assert "the same: True" in subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
 
 
 @pytest.mark.parametrize(("options", "name"), [(JobOptions, "training.md"), (ReadOptions, "files.md")])

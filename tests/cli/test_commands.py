@@ -205,3 +205,14 @@ def test_a_table_is_read_again_and_trained_on_by_its_id(run, service, name):
     run("train", "--dataset", second, "-t", "prise", code=1)
     assert service.get(f"/datasets/{second}")["rows"] == 300
     run("train", "-t", "price", code=2)
+
+
+def test_evaluate_exits_with_4_once_the_prices_have_moved_and_keeps_no_table(run, service, tmp_path):
+    job, table = service.train(homes(noise=5_000), kind="linear"), homes(100, noise=5_000, seed=1)
+    before = service.get("/datasets")
+    for rise, code, verdict in ((1, 0, "holds"), (1.3, 4, "stale")):
+        (tmp_path / "new.csv").write_text(to_csv(table | {"price": table["price"] * rise}))
+        printed = run("evaluate", tmp_path / "new.csv", "-m", job["model"], "--by", "town", code=code).stdout
+        assert (printed.split(":")[0], "Cliff" in printed) == (verdict, True)
+    assert service.get("/datasets") == before
+    assert "every row" in run("set-aside", job["id"]).stdout

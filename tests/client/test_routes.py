@@ -1,9 +1,12 @@
 import re
 import zipfile
 
+import pytest
 from pytest import approx
 from tests.harness import routes_of, to_csv
-from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
+from tests.sales import ENDLESS, HOME, HOME_PRICE, dated_homes, homes
+
+from pricefit.errors import NotFoundError
 
 
 def use_datasets(client):
@@ -38,6 +41,17 @@ def use_models(client, name, folder):
     assert zipfile.ZipFile(folder / "model.zip").testzip() is None
 
 
+def use_valuation(client, name, folder):
+    job = client.train(client.upload(to_csv(dated_homes(60)).encode()).id, "price", model=name, kind="linear")
+    assert client.set_aside(job.id) == []
+    assert [sale.row["town"] for sale in client.comparables({"town": "Brook"}, name, count=2)] == ["Brook"] * 2
+    assert {group.name for group in client.report(name, by="town")} == {"Aston", "Brook"}
+    assert [point.period for point in client.index(name)] == ["2024-01", "2024-02"]
+    assert client.import_version(folder / "model.zip", name, promote=False).version == 2
+    with pytest.raises(NotFoundError):  # the docs' test downloads a real one, which takes seconds
+        client.download_saved_model(folder / "saved.zip", name, 3)
+
+
 def use_predictions(client, name, folder):
     assert client.predict([HOME], name)[0].value == approx(HOME_PRICE)
     client.predict_file(to_csv(homes()).encode(), folder / "priced.csv", name)
@@ -64,6 +78,7 @@ def test_every_route_has_a_method(service, client, tmp_path):
     dataset = use_datasets(client)
     use_jobs(client, dataset, name)
     use_models(client, name, tmp_path)
+    use_valuation(client, f"{name}-dated", tmp_path)
     use_predictions(client, name, tmp_path)
     use_deletions(client, dataset, name)
     assert (client.health().status, client.readiness().status) == ("ok", "ok")

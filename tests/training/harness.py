@@ -6,6 +6,7 @@ from tests.harness import to_csv
 from pricefit.errors import PricefitError
 from pricefit.jobs.plan import plan
 from pricefit.model.saved import SavedVersion
+from pricefit.model.where import FilteredTable
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.predictions import PredictOptions
@@ -68,6 +69,7 @@ class InProcess:
         table, options = self.upload(table), JobOptions(dataset="", target=target, **options)
         if not options.traits.always_classifies:
             table.read_as_amounts(target)
+        table = FilteredTable(table, target, options.where) if options.where else table
         return table, plan(options, table, Settings())
 
     def problems(self, table, **options):
@@ -92,7 +94,7 @@ class InProcess:
         try:
             version = train(assignment, progress).model_dump(mode="json")
             ending = {"status": "succeeded", "version": version, "warnings": version["warnings"]}
-            ending["pricer"] = Pricer(saved)
+            ending |= {"pricer": Pricer(saved), "saved": saved}
         except PricefitError as error:
             ending = {"status": "failed", "version": None, "code": error.code, "error": str(error), **error.details}
         history = [point.model_dump() for point in progress.points]

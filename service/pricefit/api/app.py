@@ -25,6 +25,8 @@ from pricefit.api.routes import (
     priced_files,
     prometheus,
     tensorflow_serving,
+    transfer,
+    valuation,
 )
 from pricefit.api.service import Service
 from pricefit.serving.registry import Registry
@@ -54,7 +56,17 @@ def create_app(settings: Settings, counts: Path, wake_trainers: Callable[[], Non
     )
     app.state.service = service
     key = HTTPBearer(auto_error=False, description="Needed once a key is set.")  # only for the OpenAPI schema
-    for routes in (datasets, jobs, models, predictions, priced_files, tensorflow_serving, prometheus):
+    for routes in (
+        datasets,
+        jobs,
+        models,
+        valuation,
+        transfer,
+        predictions,
+        priced_files,
+        tensorflow_serving,
+        prometheus,
+    ):
         app.include_router(
             routes.router, dependencies=[Depends(key)], responses=errors.replies(401, 403, 422, 503, 507)
         )

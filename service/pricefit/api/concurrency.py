@@ -39,6 +39,8 @@ class ConcurrencyLimits:
         """A table's rows, or a job's history."""
         self.loads = ThreadLimit(2)
         """Loading a version, which waits as long as the catalogue does."""
+        self.exports = ThreadLimit(1)
+        """Each starts a process that imports TensorFlow."""
         self.fits = ThreadLimit(1)
         """Small requests that first need a model for a new set of fields."""
         self._large_bodies, self._no_wait = CapacityLimiter(1), nullcontext()

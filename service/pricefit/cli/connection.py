@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pricefit.client import Client
     from pricefit.settings import Settings
 
-FAILED, UNREACHABLE = 1, 3
+FAILED, UNREACHABLE, STALE = 1, 3, 4
 """Exit codes. Typer adds 2 for a wrong command line and 130 for Ctrl-C."""
 
 ADVICE = {
@@ -27,6 +27,7 @@ Url = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 ModelName = Annotated[str, typer.Option("--model", "-m", help="The model's name.")]
+VersionOrLive = Annotated[str, typer.Option("--version", help="A version's number, or live.")]
 ReadOverrides = Annotated[
     list[str] | None,
     typer.Option("--read", metavar="NAME=VALUE", help="Override how the file is read, as in sheet=Sales."),

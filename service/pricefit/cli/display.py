@@ -11,9 +11,11 @@ from rich.console import Console
 from pricefit.cli.connection import printable
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Dataset
-from pricefit.schemas.jobs import Job
-from pricefit.schemas.models import ClassMetrics, Metrics, Model, Version
-from pricefit.schemas.predictions import Prediction
+from pricefit.schemas.jobs import Job, RowSetAside
+from pricefit.schemas.models import ClassMetrics, Evaluation, Group, IndexPoint, Metrics, Model, PriceMetrics, Version
+from pricefit.schemas.predictions import Comparable, Prediction
+
+NOTHING_YET = "None yet. Start with: pricefit train FILE --target COLUMN"
 
 out, stderr = (Console(stderr=stderr, markup=False, emoji=False, highlight=False) for stderr in (False, True))
 
@@ -47,7 +49,8 @@ def outcome(job: Job, version: Version) -> None:
 
 
 def prediction(result: Prediction, interval: float) -> None:
-    _say(out, result.value if isinstance(result.value, str) else _amount(result.value), "bold")
+    value = _amount(result.value) if isinstance(result.value, float) else str(result.value)
+    _say(out, value + (f" as of {result.as_of}" if result.as_of else ""), "bold")
     if result.low is not None and result.high is not None:
         _say(out, f"{interval * 100:g}% range: {_amount(result.low)} to {_amount(result.high)}")
     if result.probabilities:
@@ -57,6 +60,61 @@ def prediction(result: Prediction, interval: float) -> None:
         shares = [(name, "+" * (share > 0) + _amount(share)) for name, share in ranked]
         _table(["", ">"], [("A typical row", _amount(result.baseline)), *shares])
     notes(result.warnings, "Warning", "yellow")
+
+
+def comparables(sales: Sequence[Comparable]) -> None:
+    """A column for each sale, and a line for each of the table's columns with its adjustment."""
+
+    def cell(sale: Comparable, name: str) -> str:
+        move = sale.adjustments.get(name, 0)
+        return _argument(sale.row[name]) + (
+            f" ({'+' * (move > 0)}{_amount(move)})" if abs(move) > 5e-4 * abs(sale.price) else ""
+        )
+
+    rows = [(name, *(cell(sale, name) for sale in sales)) for name in sales[0].row]
+    totals = ("Adjusted price", *(_amount(sale.adjusted_price) for sale in sales))
+    _table(["", *(f">Sale {number}" for number, _ in enumerate(sales, 1))], [*rows, totals])
+
+
+def groups(listed: Sequence[Group], heading: str) -> None:
+    def row(group: Group) -> Sequence[object]:
+        if not isinstance(metrics := group.metrics, PriceMetrics):
+            return group.name, metrics.rows if metrics else 0, _accuracy(metrics), *[""] * 6
+        shown = {"mdape": ".1%", "median_ratio": ".3f", "cod": ".1f", "prd": ".3f", "prb": ".3f", "coverage": ".0%"}
+        figures = (
+            "" if (value := getattr(metrics, name)) is None else format(value, spec) for name, spec in shown.items()
+        )
+        return group.name, f"{metrics.rows:,}", *figures, " ".join(flag.code for flag in group.flags)
+
+    headings = [
+        printable(heading),
+        ">Rows",
+        ">Typical error",
+        ">Median ratio",
+        ">COD",
+        ">PRD",
+        ">PRB",
+        ">In range",
+        "Flags",
+    ]
+    _table(headings, list(map(row, listed)), empty="No rows were held out.")
+
+
+def index(points: Sequence[IndexPoint]) -> None:
+    _table(["Month", ">Level"], [(point.period, f"{point.value:.3f}") for point in points])
+
+
+def evaluation(result: Evaluation, by: str) -> None:
+    _say(out, f"{result.verdict}: {result.message}", "bold")
+    _say(out, f"Accuracy: {_accuracy(result.metrics)}")
+    if result.groups:
+        groups(result.groups, by)
+
+
+def set_aside(rows: Sequence[RowSetAside]) -> None:
+    names = list(rows[0].values) if rows else []
+    lines = [(each.row, each.reason, *map(_argument, each.values.values())) for each in rows]
+    _table([">Row", "Reason", *map(printable, names)], lines, empty="The job trained on every row.")
 
 
 def datasets(listed: Sequence[Dataset]) -> None:
@@ -92,10 +150,10 @@ def _say(console: Console, text: str, style: str | None = None) -> None:
     console.print(printable(text), style=style, soft_wrap=True)
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], empty: str = NOTHING_YET) -> None:
     """A heading that starts with > stands over numbers. Rich's own tables take seconds over 10,000 rows."""
     if not rows:
-        return _say(out, "None yet. Start with: pricefit train FILE --target COLUMN")
+        return _say(out, empty)
     lines = [[each.lstrip(">") for each in headings], *([*map(printable, row)] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 

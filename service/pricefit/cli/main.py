@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pricefit.cli import catalogue, deleting, pricing, training
+from pricefit.cli import catalogue, deleting, pricing, training, transfer, valuation
 from pricefit.cli.connection import plain_errors, read_settings
 
 app = typer.Typer(
@@ -83,6 +83,12 @@ def example(rows: Annotated[int, typer.Option(min=1)] = 2_000, seed: int = 0) ->
 for command in (
     training.train,
     pricing.predict,
+    valuation.comparables,
+    valuation.report,
+    valuation.index,
+    valuation.evaluate,
+    valuation.set_aside,
+    transfer.export,
     catalogue.datasets,
     catalogue.reread,
     catalogue.models,
@@ -91,4 +97,5 @@ for command in (
     catalogue.cancel,
 ):
     app.command(rich_help_panel="With a running service")(command)
+app.command("import", rich_help_panel="With a running service")(transfer.import_version)
 app.add_typer(deleting.app, name="delete", rich_help_panel="With a running service")

@@ -37,12 +37,12 @@ def predict(
 
     _refuse(bool(fields) == bool(file), "Give either fields, as in sqft=1650 area=Oakwood, or --file.")
     _refuse(bool(fields and (output or reading)), "--output and --read go with --file.")
-    _refuse(bool(file and (explain or strict)), "--explain and --strict go with fields, not with --file.")
+    _refuse(bool(file and strict), "--strict goes with fields, not with --file.")
     _refuse(bool(file and as_json and not output), "With --json, say where the CSV goes with --output.")
     options: dict[str, Any] = {"interval": interval} | ({} if version is None else {"version": version})
     with connected(url, as_json) as client:
         if file:
-            notes = _price_file(client, file, output, model, options | pairs(reading))
+            notes = _price_file(client, file, output, model, options | {"explain": explain} | pairs(reading))
             display.notes(notes)
             if as_json:
                 print_json({"output": output, "notes": notes})

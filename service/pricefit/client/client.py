@@ -16,9 +16,23 @@ from pricefit.client.transport import JobError, Transport, UnreachableError, rou
 from pricefit.frames import Row
 from pricefit.schemas.common import Health, Note
 from pricefit.schemas.datasets import Cell, Dataset, DatasetRows, Datasets
-from pricefit.schemas.jobs import UNFINISHED, History, Job, Jobs, Point
-from pricefit.schemas.models import Evaluation, Form, HeldOut, Holdout, Model, Models, ModelSummary, Version
-from pricefit.schemas.predictions import Prediction
+from pricefit.schemas.jobs import UNFINISHED, History, Job, Jobs, Point, RowSetAside, SetAside
+from pricefit.schemas.models import (
+    AddedVersion,
+    Evaluation,
+    Form,
+    Group,
+    HeldOut,
+    Holdout,
+    IndexPoint,
+    Model,
+    Models,
+    ModelSummary,
+    PriceIndex,
+    Report,
+    Version,
+)
+from pricefit.schemas.predictions import Comparable, Comparables, Prediction
 from pricefit.schemas.tensorflow_serving import ModelMetadata, ModelStatus, TensorReply
 
 Source = str | Path | bytes | BinaryIO
@@ -96,6 +110,11 @@ class Client:
     def history(self, id: str) -> list[Point]:
         return self._call(History, "GET", route("jobs", id, "history")).history
 
+    def set_aside(self, id: str, limit: int = 100, offset: int = 0) -> list[RowSetAside]:
+        """The rows that a job did not train on, each with its reason."""
+        page = {"limit": limit, "offset": offset}
+        return self._call(SetAside, "GET", route("jobs", id, "set_aside"), params=page).set_aside
+
     def cancel(self, id: str) -> Job:
         return self._call(Job, "POST", route("jobs", id, "cancel"))
 
@@ -130,6 +149,38 @@ class Client:
 
     def download_checkpoint(self, out: str | Path, model: str = "default", version: int | str = "live") -> None:
         self._transport.download("GET", route("models", model, "versions", version, "checkpoint"), out)
+
+    def download_saved_model(self, out: str | Path, model: str = "default", version: int | str = "live") -> None:
+        self._transport.download("GET", route("models", model, "versions", version, "saved_model"), out)
+
+    def import_version(self, source: Source, model: str = "default", promote: bool | str = "auto") -> AddedVersion:
+        """Adds the version in a checkpoint zip to the model."""
+        with _form(source) as files:
+            path = route("models", model, "versions")
+            return self._call(AddedVersion, "POST", path, files=files, params={"promote": promote})
+
+    def comparables(
+        self, row: Mapping[str, object], model: str = "default", version: int | str = "live", count: int = 5
+    ) -> list[Comparable]:
+        request = {"instance": frames.to_rows([row])[0], "count": count}
+        return self._call(
+            Comparables, "POST", route("models", model, "versions", version, "comparables"), request
+        ).comparables
+
+    def report(
+        self,
+        model: str = "default",
+        version: int | str = "live",
+        by: str | None = None,
+        limit: int = 100,
+        offset: int = 0,
+    ) -> list[Group]:
+        """Metrics on the held-out rows, by a column or else by bands of value."""
+        query = {"limit": limit, "offset": offset} | ({} if by is None else {"by": by})
+        return self._call(Report, "GET", route("models", model, "versions", version, "report"), params=query).groups
+
+    def index(self, model: str = "default", version: int | str = "live") -> list[IndexPoint]:
+        return self._call(PriceIndex, "GET", route("models", model, "versions", version, "index")).index
 
     def delete_version(self, model: str, version: int) -> None:
         self._transport.read("DELETE", route("models", model, "versions", version))

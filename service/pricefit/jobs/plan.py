@@ -2,8 +2,11 @@
 
 import re
 
+import numpy as np
+
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.classes import classes_of
+from pricefit.model.where import values_of
 from pricefit.schemas.datasets import Column
 from pricefit.schemas.jobs import INTERCEPT, JobOptions
 from pricefit.schemas.kinds import KINDS
@@ -22,12 +25,17 @@ OTHER_DATE = re.compile(
 def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
     target = table.column(options.target)
     rows = table.rows - target.missing
+    if options.where and (rows := int(np.count_nonzero(~np.isnan(values_of(table, target.name))))) < 2:
+        listed = ", ".join(map(quoted, options.where))
+        message = f"where: too few rows with a target meet the conditions on {listed}: {rows}."
+        raise InvalidError(message, "no_rows", column=next(iter(options.where)))
     kind = _kind(options, table, target, rows)
     features = _features(options, table, target)
     columns = {
         "target": target.name,
         "features": features,
         "time": _time(options, table, features),
+        **_directions(options, table, features, kind),
         "group_by": options.group_by and table.column(options.group_by).name,
         "split_by": _split_by(options, table),
     }
@@ -88,6 +96,22 @@ def _split_by(options: JobOptions, table: Table) -> str | None:
     if table.reading(column.name).type == "category":
         raise _bad_column(column, "holds text, but split_by needs dates")
     return column.name
+
+
+def _directions(options: JobOptions, table: Table, features: list[str], kind: str) -> dict[str, list[str]]:
+    rising, falling = ([*map(table.column, names)] for names in (options.increasing, options.decreasing))
+    for column in (*rising, *falling):
+        if column.name not in features or table.reading(column.name).type == "category":
+            raise _bad_column(
+                column, "cannot be increasing or decreasing, since it is not a number or a date among the features"
+            )
+        if column in rising and column in falling:
+            raise _bad_column(column, "cannot be both increasing and decreasing")
+        if KINDS[kind].is_network or KINDS[kind].always_classifies:
+            raise _bad_column(
+                column, f'cannot be held to one direction by kind "{kind}". Use "auto" or "linear" on prices'
+            )
+    return {"increasing": [each.name for each in rising], "decreasing": [each.name for each in falling]}
 
 
 def _time(options: JobOptions, table: Table, features: list[str]) -> str | None:

@@ -12,8 +12,8 @@ from pricefit.model.sales import Examples, Sales, translated
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Findings
-from pricefit.serving.evaluation import errors_on_unseen_rows
 from pricefit.serving.pricer import Pricer
+from pricefit.serving.valuation.evaluation import errors_on_unseen_rows
 from pricefit.store.models import Stored, Verdict
 from pricefit.store.store import Store
 from pricefit.tables.parse.cells import name_key
@@ -28,7 +28,8 @@ SAME_ROWS_TOLERANCE, OTHER_ROWS_TOLERANCE = 1.05, 1.3
 """How many times the live version's error is acceptable. Other rows may just be harder to price."""
 
 
-def judge(store: Store, options: JobOptions, new: Findings, draft: SavedVersion) -> Verdict:
+def judge(store: Store, options: JobOptions, new: Findings, draft: SavedVersion, table: Table | None) -> Verdict:
+    """`table` is the new version's, unless that was trained elsewhere."""
     if options.promote != "auto":
         return Verdict(options.promote)
     try:
@@ -40,7 +41,7 @@ def judge(store: Store, options: JobOptions, new: Findings, draft: SavedVersion)
         reason = (
             _breaks_requests(candidate.predictor.fields, live.predictor.fields)
             or _unconverged(new)
-            or _lacks_evidence(candidate, live, table_of(store, options), _rows_of(live, stored, store))
+            or _lacks_evidence(candidate, live, table, _rows_of(live, stored, store))
         )
     except DamagedError:
         reason = "the live version is damaged, so the two cannot be compared"
@@ -67,7 +68,7 @@ def _unconverged(new: Findings) -> str | None:
     return "it did not converge" if any(note.code == "not_converged" for note in new.warnings) else None
 
 
-def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table, sample: Examples) -> str | None:
+def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table | None, sample: Examples) -> str | None:
     """`sample` holds rows of the live version's table, and `table` is the candidate's."""
     (now, then), latest = (_both_prices(candidate, live, rows) for rows in (sample.rows, _undated(sample.rows, live)))
     move = max(_mean_move(now, then), _mean_move(*latest))
@@ -81,7 +82,7 @@ def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table, sample: Examp
         return f"it moves prices by {move:.0%}, and {len(ours)} held-out rows are too few to show that it is right"
     unseen = (ours[:0], ours[:0])
     with suppress(InvalidError):  # the live version cannot read the new table
-        unseen = errors_on_unseen_rows(candidate, live, table)
+        unseen = errors_on_unseen_rows(candidate, live, table) if table else unseen
     if ratio := times_worse(*unseen, SAME_ROWS_TOLERANCE, paired=True):
         return f"on {len(unseen[0]):,} unseen rows, it errs {ratio:.3g} times as much"
     tolerance = OTHER_ROWS_TOLERANCE if len(unseen[0]) >= FEWEST_ROWS else SAME_ROWS_TOLERANCE

@@ -7,6 +7,7 @@ from pricefit.errors import InvalidError
 from pricefit.jobs.memory_estimate import require_room
 from pricefit.jobs.plan import plan
 from pricefit.model.sales import digest_of
+from pricefit.model.where import FilteredTable
 from pricefit.schemas.jobs import Job, JobOptions
 from pricefit.settings import Settings
 from pricefit.store.retries import Receipt
@@ -45,7 +46,7 @@ def table_of(store: Store, options: JobOptions) -> Table:
     table = Table(*map(store.datasets.folder, options.datasets))
     if not options.traits.always_classifies:
         table.read_as_amounts(options.target)
-    return table
+    return FilteredTable(table, options.target, options.where) if options.where else table
 
 
 def _continuing(store: Store, asked: JobOptions, table: Table, settings: Settings) -> JobOptions:

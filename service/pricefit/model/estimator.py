@@ -8,12 +8,18 @@ import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.arrays import NUMPY_OPS
-from pricefit.model.fields import Floats, Integers, Rows
+from pricefit.model.fields import Flags, Floats, Integers, Rows
 from pricefit.model.partial.models import PartialModels
 from pricefit.model.predictor import Predictor
 from pricefit.model.saved import TrainingRows
 from pricefit.model.uncertainty.market import Market
 from pricefit.model.uncertainty.ranges import Described, Ranges
+
+USUAL_INTERVAL = 0.9
+FEWEST_GAPS = 10
+"""With fewer gaps in training, what was learned of a gap is those few rows' noise."""
+OFTEN_NEW = 0.05
+"""If this share of the rows had a level of their own, as names and addresses do, a new level is nothing unusual."""
 
 
 class RowModel(Protocol):
@@ -36,8 +42,23 @@ class Estimator:
             held_out = np.flatnonzero(sample.held_out >= 0)
             everything = np.arange(len(fields.features))
             described = Described(fields, everything, sample.rows.take(held_out), sample.held_out[held_out])
+        every = [*fields.numeric, *fields.categorical]
+        self.has_learned_gaps = np.array(
+            [each.missing >= FEWEST_GAPS and each.reading.type != "date" for each in every]
+        )
+        """Of each field: whether a blank is a value of its own, such as "no garage"."""
+        self.is_often_new = np.array([each.counts.count(1) for each in every]) >= max(
+            FEWEST_GAPS, OFTEN_NEW * len(training.seen)
+        )
+        self.prices_new_levels = self.is_often_new | (sample is None)
+        """Of each field: whether the model for complete rows takes a new level. An older version has no other."""
         actual = None if fields.classes else predictor.link.outputs(training.actual)
         self.ranges = None if actual is None else Ranges(training.outputs[:, 0], actual, described)
+
+    @cached_property
+    def covered(self) -> Flags | None:
+        """Whether each held-out price was inside its 90% range, which is set without it."""
+        return self.ranges.covered(USUAL_INTERVAL) if self.ranges else None
 
     @cached_property
     def market(self) -> Market:
@@ -50,7 +71,8 @@ class Estimator:
         """How far the market may have moved, as a share of each price."""
         if "market" not in vars(self):
             before_fitting()
-        return self.market.margin(years, interval)
+        margins: Floats = self.market.margin(years, interval)
+        return margins
 
     def ends(self, outputs: Any, below: Any, above: Any, margins: Any, xp: Any = NUMPY_OPS) -> tuple[Any, Any]:
         """The prices at the ends of the ranges that have these offsets and, unless None, the market's margins."""

@@ -114,6 +114,14 @@ class Fields(BaseModel):
     time: str | None = None
     """The feature that says when each sale took place."""
 
+    directions: dict[str, int] = {}
+    """1 for each feature with which the price never falls, and −1 for each with which it never rises."""
+
+    @cached_property
+    def signs(self) -> Integers:
+        """The direction of each of `names`, or 0."""
+        return np.array([self.directions.get(name, 0) for name in self.names])
+
     @cached_property
     def time_place(self) -> int | None:
         """Among the numeric fields."""

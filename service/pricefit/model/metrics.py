@@ -2,15 +2,22 @@
 
 import numpy as np
 
-from pricefit.model.fields import Floats
+from pricefit.model.fields import Flags, Floats
 from pricefit.schemas.models import ClassMetrics, Metrics, PriceMetrics
 
 
-def measure(actual: Floats, predicted: Floats, constant: float) -> Metrics | None:
-    """`predicted` holds (n,) prices or (n, classes) probabilities, and `constant` is the guess to beat."""
+def measure(actual: Floats, predicted: Floats, constant: float, covered: Flags | None = None) -> Metrics | None:
+    """`predicted` holds (n,) prices or (n, classes) probabilities, and `constant` is the guess to beat.
+
+    `covered` says which prices were inside their 90% ranges.
+    """
     if not len(actual) or not np.all(np.abs(predicted) < 1e150):
         return None
-    return _price_metrics(actual, predicted, constant) if predicted.ndim == 1 else _class_metrics(actual, predicted)
+    return (
+        _price_metrics(actual, predicted, constant, covered)
+        if predicted.ndim == 1
+        else _class_metrics(actual, predicted)
+    )
 
 
 def chances(codes: Floats, shares: Floats) -> Floats:
@@ -19,7 +26,7 @@ def chances(codes: Floats, shares: Floats) -> Floats:
     return np.where(actual >= 0, shares[np.arange(len(actual)), actual.clip(0)], 0).clip(np.finfo(float).eps)
 
 
-def _price_metrics(price: Floats, estimate: Floats, constant: float) -> PriceMetrics:
+def _price_metrics(price: Floats, estimate: Floats, constant: float, covered: Flags | None) -> PriceMetrics:
     error = estimate - price
     mse = np.mean(error**2)
     return PriceMetrics(
@@ -28,6 +35,7 @@ def _price_metrics(price: Floats, estimate: Floats, constant: float) -> PriceMet
         mae=np.abs(error).mean(),
         r2=1 - mse / price.var() if np.ptp(price) > 0 else None,
         baseline_rmse=np.sqrt(np.mean((price - constant) ** 2)),
+        coverage=None if covered is None else covered.mean(),
         **_ratio_statistics(price[price > 0], estimate[price > 0]),
     )
 

@@ -48,7 +48,7 @@ class Predictor:
     def outputs(self, rows: Rows) -> Floats:
         """(n, outputs), before the link."""
         if len(rows) <= self._rows_at_once:
-            outputs: Floats = forward(self._centred_layers, self.encoder.encode(rows))
+            outputs: Floats = forward(self.served_layers, self.encoder.encode(rows))
             return outputs
         return np.vstack([self.outputs(piece) for piece in rows.pieces(self._rows_at_once)])
 
@@ -64,7 +64,8 @@ class Predictor:
         return fields if len(fields) == 2 and max(fields) < len(self.fields.numeric) else []
 
     @cached_property
-    def _centred_layers(self) -> list[Layer]:
+    def served_layers(self) -> list[Layer]:
+        """`layers`, in which a level that sets no column is the average level."""
         [one_hot] = self.encoder.blocks_of(OneHot)
         return [one_hot.centred(self.layers[0], self.encoder.columns_of(one_hot)), *self.layers[1:]]
 

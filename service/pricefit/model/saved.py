@@ -8,7 +8,7 @@ digests.json  the SHA-256 of each of the others
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +55,12 @@ class TrainingRows:
     """(held-out rows, outputs), before the link."""
     sample: Sample | None = None
     """Format 1 kept none."""
+    outliers: Integers = field(default_factory=lambda: np.empty(0, int))
+    """The places among `seen` of the rows that were set aside."""
 
     def arrays(self) -> dict[str, Any]:
         arrays = {"seen": self.seen, "held_out": self.held_out, "actual": self.actual, "outputs": self.outputs}
+        arrays["outliers"] = self.outliers
         if sample := self.sample:
             arrays |= {"numbers": sample.rows.numbers, "codes": sample.rows.codes, "target": sample.target}
             arrays |= {"groups": sample.groups, "places": sample.held_out}
@@ -69,7 +72,14 @@ class TrainingRows:
         if "groups" in arrays:
             rows = Rows(arrays["numbers"], arrays["codes"])
             sample = Sample(rows, arrays["target"], arrays["groups"], arrays["places"])
-        return cls(arrays["seen"], arrays["held_out"], arrays["actual"], arrays["outputs"], sample)
+        return cls(
+            arrays["seen"],
+            arrays["held_out"],
+            arrays["actual"],
+            arrays["outputs"],
+            sample,
+            arrays.get("outliers", np.empty(0, int)),
+        )
 
 
 class SavedVersion:

@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
 from pricefit.schemas.common import ModelName, Note, Reply, Request, VersionNumber, optional
+from pricefit.schemas.datasets import Cell
 from pricefit.schemas.kinds import KINDS, Kind, KindName
 
 OptimizerName = Literal[
@@ -37,6 +38,18 @@ def _not_boolean(value: Any) -> Any:
 
 Count = Annotated[int, Field(ge=1, lt=2**31), BeforeValidator(_not_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Value = StrictBool | float | str | None
+
+
+class Condition(Request):
+    """What one column's value must be. Values are read as the column's cells were, and null is a blank cell."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    among: list[Value] | None = Field(None, alias="in", max_length=10_000)
+    not_in: list[Value] = Field([], max_length=10_000)
+    min: Value = None
+    max: Value = None
 
 
 class JobOptions(Request):
@@ -56,6 +69,9 @@ class JobOptions(Request):
     kind: KindName = "auto"
     features: list[str] | None = Field(None, min_length=1, description="Default: all usable columns.")
     exclude: list[str] = Field([], description="Columns to leave out.")
+    where: dict[str, Condition] = Field({}, description="Train only on the rows that meet all of these.")
+    increasing: list[str] = Field([], description="Numbers or dates with which the price never falls.")
+    decreasing: list[str] = Field([], description="Numbers or dates with which the price never rises.")
 
     optimizer: OptimizerName | None = Field(
         None,
@@ -143,6 +159,16 @@ class Job(Reply):
     created_at: datetime
     started_at: datetime | None = None
     ended_at: datetime | None = None
+
+
+class RowSetAside(Reply):
+    row: int = Field(description="Counted from 0, as the offset in the dataset's rows is.", examples=[41])
+    reason: Literal["where", "outlier", "missing_target"]
+    values: dict[str, Cell]
+
+
+class SetAside(Reply):
+    set_aside: list[RowSetAside]
 
 
 class Jobs(Reply):

@@ -1,6 +1,7 @@
 """Models and their immutable versions."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -40,6 +41,7 @@ class PriceMetrics(Reply):
     median_ratio: float | None = Field(None, description="m, the median of r.")
     cod: float | None = Field(None, description="The coefficient of dispersion: 100·mean|r − m|/m.")
     prd: float | None = Field(None, description="The price-related differential: mean(r)/(Σestimate/Σprice).")
+    coverage: float | None = Field(None, description="The share of sales inside a 90% range that was set without them.")
     prb: float | None = Field(None, description="The slope of (r − m)/m on log2((estimate/m + price)/2).")
 
 
@@ -89,9 +91,13 @@ class Findings(Reply):
 class Version(Findings):
     model: str = Field(examples=["default"])
     version: int = Field(examples=[3])
-    job: str
+    job: str = Field(description="For an imported version, a job of the service that trained it.")
     options: JobOptions = Field(description="Its job's, as they were resolved.")
     created_at: datetime
+
+
+class AddedVersion(Version):
+    promoted: bool = Field(description="Whether it went live. If not, a warning says why.")
 
 
 class VersionSummary(Reply):
@@ -123,6 +129,7 @@ class Promotion(Request):
 class EvaluationRequest(Request):
     dataset: str = Field(examples=["9c1e5b7a40d3f268"])
     against: VersionNumber | None = Field(None, description="Another version to score on the same rows.")
+    by: str | None = Field(None, description="A column of that table to group the rows by.")
 
 
 class Rival(Reply):
@@ -130,10 +137,32 @@ class Rival(Reply):
     metrics: Metrics | None
 
 
+class Group(Reply):
+    name: str = Field(examples=["98103"])
+    metrics: Metrics | None
+    flags: list[Note] = Field([], description="The IAAO's standards that the group is clearly outside.")
+
+
+class Report(Reply):
+    groups: list[Group]
+
+
 class Evaluation(Reply):
+    verdict: Literal["holds", "stale", "too_few_rows"]
+    message: str
+    groups: list[Group] | None = optional("With `by`.")
     metrics: Metrics | None = Field(description="Null if every row was seen.")
     rows_seen: int = Field(description="Rows left out because a version was trained on them.")
     against: Rival | None = optional()
+
+
+class IndexPoint(Reply):
+    period: str = Field(examples=["2024-07"])
+    value: float = Field(examples=[0.96])
+
+
+class PriceIndex(Reply):
+    index: list[IndexPoint] = Field(description="The market's level each month, for a constant mix. The last is 1.")
 
 
 class HeldOut(Reply):

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, SkipValidation, WithJsonSchema
 
-from pricefit.schemas.common import ModelName, Note, Reply, Request, VersionNumber, optional
-from pricefit.schemas.datasets import ReadOptions
+from pricefit.schemas.common import Error, ModelName, Note, Reply, Request, VersionNumber, optional
+from pricefit.schemas.datasets import Cell, ReadOptions
 
 # A row is checked against its model's own fields, so Pydantic need not copy it first.
 Instance = Annotated[
@@ -23,6 +23,7 @@ class PredictOptions(Request):
     interval: Interval = 0.9
     explain: bool = Field(False, description="Add `baseline` and `contributions`.")
     strict: bool = Field(False, description="Refuse a row with a field left out, a new level, or a warning.")
+    row_errors: bool = Field(False, description="Give a row that cannot be priced an `error`, and price the others.")
 
 
 class PredictRequest(PredictOptions):
@@ -41,7 +42,9 @@ class FileOptions(ReadOptions):
 
 
 class Prediction(Reply):
-    value: float | str = Field(description="The price, or a classifier's label.", examples=[293081.46])
+    value: float | str | None = Field(
+        description="The price, or a classifier's label. Null with an `error`.", examples=[293081.46]
+    )
     low: float | None = Field(description="Null where the table was too small to tell.", examples=[231000.2])
     high: float | None = Field(examples=[371000.9])
     as_of: str | None = optional("For a model with a `time` column: the date that the price is for.")
@@ -49,9 +52,32 @@ class Prediction(Reply):
     contributions: dict[str, float] | None = optional("With `explain`, by column. They sum to `value` − `baseline`.")
     probabilities: dict[str, float] | None = optional("For classes.")
     warnings: list[Note]
+    error: Error | None = optional("With `row_errors`: why this row has no price.")
+
+    def __getitem__(self, name: str) -> Any:
+        """So that code reads it as it reads the JSON."""
+        return self.model_dump()[name]
 
 
 class Predictions(Reply):
     model: str = Field(examples=["default"])
     version: int = Field(examples=[3])
     predictions: list[Prediction]
+
+
+class ComparablesRequest(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"instance": {"sqft": 1650, "area": "Oakwood"}}]})
+
+    instance: Instance
+    count: int = Field(5, ge=1, le=100)
+
+
+class Comparable(Reply):
+    row: dict[str, Cell] = Field(description="All of the table's columns.")
+    price: float
+    adjustments: dict[str, float] = Field(description="By column. They take `price` to `adjusted_price`.")
+    adjusted_price: float = Field(description="What this sale suggests for the instance.")
+
+
+class Comparables(Reply):
+    comparables: list[Comparable] = Field(description="The most alike first.")

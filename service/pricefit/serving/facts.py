@@ -7,16 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pricefit.errors import InvalidError, quoted
+from pricefit.model.estimator import Estimator
 from pricefit.model.features.calendar import YEAR
 from pricefit.model.features.words import Words
 from pricefit.model.fields import MISSING, UNSEEN, Field, Flags, Floats, Integers, Rows
 from pricefit.model.partial.models import Fact
-from pricefit.model.predictor import Predictor
 
-FEWEST_GAPS = 10
-"""With fewer gaps in training, what was learned of a gap is those few rows' noise."""
-OFTEN_NEW = 0.05
-"""If this share of the rows had a level of their own, as names and addresses do, a new level is nothing unusual."""
 STALE_DAYS = 120
 
 Warnings = dict[int, list[dict[str, Any]]]
@@ -37,17 +33,16 @@ USUAL = Inspection({})
 
 
 class Inspector:
-    def __init__(self, predictor: Predictor, rows: int, knows_rows: bool) -> None:
-        """A version that `knows_rows` can price from some of its fields. An older one fills the others in."""
-        self.fields, self._knows_rows, self._time = predictor.fields, knows_rows, predictor.fields.time_place
+    def __init__(self, estimator: Estimator) -> None:
+        predictor, rows, self._estimator = estimator.predictor, len(estimator.training.seen), estimator
+        self.fields, self._time = predictor.fields, predictor.fields.time_place
+        self._knows_rows = estimator.partial is not None
+        """Whether it can price from some of its fields. An older version fills the others in."""
         self._all, numeric = [*self.fields.numeric, *self.fields.categorical], self.fields.numeric
         self._words = {int(each.field) + len(numeric): each for each in predictor.encoder.blocks_of(Words)}
         self._low, self._high = np.array([_usual_range(field, rows) for field in numeric]).reshape(-1, 2).T.copy()
         if self._time is not None:
             self._high[self._time] = numeric[self._time].usual_extremes[1]
-        self._learned_gaps = np.array([f.missing >= FEWEST_GAPS and f.reading.type != "date" for f in self._all])
-        singles = np.array([field.counts.count(1) for field in self._all])
-        self._often_new = (singles >= max(FEWEST_GAPS, OFTEN_NEW * rows)) & knows_rows
         self._gap_notes = [self._gap_note(j) for j in range(len(self._all))]
         self._left_out_note = lru_cache(maxsize=256)(self._note_on_left_out)
 
@@ -59,7 +54,7 @@ class Inspector:
         warnings: Warnings = defaultdict(list)
         width, is_gap = rows.numbers.shape[1], np.concatenate([np.isnan(rows.numbers), rows.codes == MISSING], axis=1)
         left_out = np.zeros_like(is_gap) if left_out is None else left_out
-        is_null, is_unknown, years = is_gap & ~left_out, is_gap & (left_out | ~self._learned_gaps), None
+        is_null, is_unknown, years = is_gap & ~left_out, is_gap & (left_out | ~self._estimator.has_learned_gaps), None
         given = ~is_unknown
         if (time := self._time) is not None:
             is_null[:, time] = is_unknown[:, time] = left_out[:, time] = False
@@ -73,7 +68,7 @@ class Inspector:
                 warnings[row].append(_out_of_range(self._all[j], rows.numbers[row, j]))
         facts = is_unknown.astype(np.int8)
         for (row, j), label in rows.unseen_labels.items():
-            if self._knows_rows and not self._often_new[width + j]:
+            if not self._estimator.prices_new_levels[width + j]:
                 facts[row, width + j] = Fact.NEW
             if note := self._unseen_note(width + j, label, strict):
                 warnings[row].append(note)
@@ -112,7 +107,7 @@ class Inspector:
 
     def _gap_note(self, j: int) -> dict[str, Any]:
         field = self._all[j]
-        if self._learned_gaps[j]:
+        if self._estimator.has_learned_gaps[j]:
             outcome = "it was priced like the training rows that lacked it"
         elif self._knows_rows:
             outcome = "it was priced from the other facts"
@@ -130,7 +125,8 @@ class Inspector:
     def _unseen_note(self, j: int, label: str, strict: bool) -> dict[str, Any] | None:
         """A new name is no cause for worry where most names are new, unless none of its words is known either."""
         words = self._words.get(j)
-        if self._often_new[j] and not strict and not (words and words.is_thorough and not words.columns_of(label)):
+        is_usual = self._knows_rows and self._estimator.is_often_new[j]
+        if is_usual and not strict and not (words and words.is_thorough and not words.columns_of(label)):
             return None
         how = "from the other facts and its known words" if words else "from the other facts"
         how = how if self._knows_rows or words else "as the average level"

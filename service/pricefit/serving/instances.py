@@ -171,7 +171,7 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
             elif len(cell) > LONGEST_CELL and cell not in field.levels:
                 raise ValueError(f"is longer than {LONGEST_CELL:,} characters")
             else:
-                values.append(texts[cell] if cell in texts else texts.setdefault(cell, read_text(field, cell)))
+                values.append(texts[cell] if cell in texts else texts.setdefault(cell, _read_text(field, cell)))
     except ValueError as fault:
         row, cell = len(values), cells[len(values)]
         shown = quoted(cell if isinstance(cell, str | list | dict) else json.dumps(cell))
@@ -180,7 +180,7 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
     return values
 
 
-def read_text(field: Field, text: str) -> Cell:
+def _read_text(field: Field, text: str) -> Cell:
     is_today = field.reading.type == "date" and text.strip().casefold() == "today"
     return field.reading.read(datetime.now(UTC).date().isoformat() if is_today else text)
 

@@ -1,9 +1,10 @@
 """One loaded version: rows in, prices out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from pricefit.tables.parse.dates import iso_date
 
 Prediction = dict[str, Any]
 """In the shape of `schemas.predictions.Prediction`, without the cost of building one."""
+
+Result = TypeVar("Result")
 
 DEFAULTS = PredictOptions()
 EXPLAINED_ROWS = 128
@@ -71,7 +74,7 @@ class Pricer:
         self.predictor, self._observe = saved.predictor(), observe
         self.estimator, fields = Estimator(self.predictor, saved.rows()), self.predictor.fields
         self.reader = InstanceReader(fields.accepting(accepted or []))
-        self._inspector = Inspector(self.predictor, len(self.training.seen), self.estimator.partial is not None)
+        self._inspector = Inspector(self.estimator)
         self.weights: int = sum(layer.weights.size for layer in self.predictor.layers)
         self.example, _ = self.reader.read([fields.example])
         self._date = lru_cache(maxsize=4_096)(iso_date)
@@ -83,6 +86,27 @@ class Pricer:
     def price(
         self, instances: Sequence[Any], options: PredictOptions = DEFAULTS, effort: Effort = UNLIMITED
     ) -> list[Prediction]:
+        if not options.row_errors:
+            return self._price(instances, options, effort)
+        price = partial(self._price, options=options, effort=effort)
+        with suppress(InvalidError):
+            return price(instances)
+        # Reading is the usual failure and costs little, so the unreadable rows are found before any is priced again.
+        read = [*_halving(lambda some: [None] * len(self.reader.read(some)[0]), instances)]
+        priced = _halving(price, [each for each, fault in zip(instances, read, strict=True) if fault is None])
+        outcomes = (fault or next(priced) for fault in read)
+        return [_failure(each) if isinstance(each, InvalidError) else each for each in outcomes]
+
+    def item(self, instance: object) -> tuple[Rows, RowModel, Integers]:
+        """One row as it is priced: its values, its model, and a `Fact` of each field."""
+        rows, left_out = self.reader.read([instance])
+        inspection = self._inspector.inspect(rows, left_out)
+        [group] = self._groups(rows, inspection, UNLIMITED)
+        if inspection.facts is None or not group.has_range:  # an older version has filled its gaps in
+            return group.rows, group.model, np.zeros(len(self.predictor.fields.names), int)
+        return group.rows, group.model, inspection.facts[0]
+
+    def _price(self, instances: Sequence[Any], options: PredictOptions, effort: Effort) -> list[Prediction]:
         rows, left_out = self.reader.read(instances)
         inspection = self._inspector.inspect(rows, left_out, options.strict)
         if options.strict and inspection.warnings:
@@ -195,6 +219,26 @@ class Pricer:
         """`mixed` is whole copies of the rows. For classes, what is explained is the probability of the row's label."""
         found = self.predictor.results(model.outputs(mixed))
         return found if found.ndim == 1 else found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))]
+
+
+def _halving(work: Callable[[Sequence[Any]], Sequence[Result]], rows: Sequence[Any]) -> Iterator[Result | InvalidError]:
+    """Each row's result or its own error. Halving the batch finds the rows that fail."""
+    try:
+        yield from work(rows) if rows else ()
+    except InvalidError as error:
+        if len(rows) == 1:
+            yield error
+        else:
+            yield from _halving(work, rows[: len(rows) // 2])
+            yield from _halving(work, rows[len(rows) // 2 :])
+
+
+def _failure(error: InvalidError) -> Prediction:
+    """The error was of a batch of that row alone, so its row number is taken out."""
+    message = str(error).replace(", row 0", "", 1).replace("Row 0", "The row", 1)
+    details = {name: value for name, value in error.details.items() if name != "row"}
+    reason = {"error": message, "code": error.code, **details}
+    return {"value": None, "low": None, "high": None, "warnings": (), "error": reason}
 
 
 def _in_pieces(groups: list[_Group], count: int) -> Iterator[tuple[Integers, Rows, RowModel]]:

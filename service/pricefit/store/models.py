@@ -12,7 +12,7 @@ from pricefit.errors import ConflictError, DamagedError, NotFoundError, quoted
 from pricefit.schemas.common import Note, Page
 from pricefit.schemas.datasets import TableColumns
 from pricefit.schemas.jobs import JobOptions
-from pricefit.schemas.models import Findings, Model, ModelSummary, Version, VersionSummary
+from pricefit.schemas.models import AddedVersion, Findings, Model, ModelSummary, Version, VersionSummary
 from pricefit.store.database import Database
 from pricefit.store.folders import FolderStore
 from pricefit.store.jobs import Attempt, JobStore, change_job, find_job
@@ -112,23 +112,18 @@ class ModelStore:
         self, attempt: Attempt, draft: Path, findings: Findings, columns: TableColumns, verdict: Verdict
     ) -> None:
         """Adds the version in `draft` and ends its job, in one transaction."""
-        name = attempt.options.model
         with self.files.adding(draft) as folder, self.jobs.writing_as(attempt) as connection:
-            live, number = _next_number(connection, name)
-            if attempt.options.promote == "auto" and verdict.against != live:
-                verdict = Verdict(False, live, "the live version changed while the two were being compared")
-            about = {"job": attempt.job, "options": find_job(connection, attempt.job).options}
-            version = Version(**dict(findings), **about, model=name, version=number, created_at=datetime.now(UTC))
-            row = {"document": version.model_dump(mode="json"), "request": attempt.options.model_dump(mode="json")}
-            connection.execute(
-                insert(versions).values(model=name, number=number, folder=folder, table_columns=columns, **row)
-            )
-            _change_model(connection, name, last_version=number, deleted=False)
-            if verdict.promote:
-                _make_live(connection, name, number)
-            warnings = findings.warnings + _held_back(version, verdict)
-            outcome = {"version": number, "promoted": verdict.promote, "warnings": warnings}
+            about = dict(findings) | {"job": attempt.job, "options": find_job(connection, attempt.job).options}
+            added = _add_version(connection, folder, about, attempt.options, columns, verdict)
+            outcome = {"version": added.version, "promoted": added.promoted, "warnings": added.warnings}
             change_job(connection, attempt.job, status="succeeded", **outcome)
+
+    def add(
+        self, draft: Path, version: Version, request: JobOptions, columns: TableColumns, verdict: Verdict
+    ) -> AddedVersion:
+        """Adds a version that was trained elsewhere, as the next one of the model that `request` names."""
+        with self.files.adding(draft) as folder, self.database.writing() as connection:
+            return _add_version(connection, folder, dict(version), request, columns, verdict)
 
     def folders(self) -> dict[Path, str]:
         with self.database.reading() as connection:
@@ -155,6 +150,28 @@ def _find_model(connection: Connection, name: str) -> Row[Any]:
     if row is None:
         raise NotFoundError(f"There is no model {quoted(name)}. GET /models lists them; POST /jobs trains one.")
     return row
+
+
+def _add_version(
+    connection: Connection,
+    folder: str,
+    about: dict[str, Any],
+    request: JobOptions,
+    columns: TableColumns,
+    verdict: Verdict,
+) -> AddedVersion:
+    name = request.model
+    live, number = _next_number(connection, name)
+    if request.promote == "auto" and verdict.against != live:
+        verdict = Verdict(False, live, "the live version changed while the two were being compared")
+    version = Version(**about | {"model": name, "version": number, "created_at": datetime.now(UTC)})
+    row = {"document": version.model_dump(mode="json"), "request": request.model_dump(mode="json")}
+    connection.execute(insert(versions).values(model=name, number=number, folder=folder, table_columns=columns, **row))
+    _change_model(connection, name, last_version=number, deleted=False)
+    if verdict.promote:
+        _make_live(connection, name, number)
+    outcome = {"promoted": verdict.promote, "warnings": version.warnings + _held_back(version, verdict)}
+    return AddedVersion(**dict(version) | outcome)
 
 
 def _next_number(connection: Connection, name: str) -> tuple[int | None, int]:

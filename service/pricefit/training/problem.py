@@ -11,6 +11,7 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.training.data.encoded import EncodedTable
 from pricefit.training.data.split import Parts
 from pricefit.training.linalg.factor import Factor, factorise
+from pricefit.training.linalg.monotone import held_to_directions
 from pricefit.training.linalg.penalty import Penalty
 from pricefit.training.linalg.scaling import Scaling, column_sizes, raw, whitened, z_scores
 from pricefit.training.linalg.statistics import Statistics
@@ -141,6 +142,15 @@ class Problem:
     def labels(self, target: Floats) -> Floats:
         """(n, outputs): the target itself, or one-hot rows for more than two classes."""
         return target[:, None] if self.outputs == 1 else np.eye(self.outputs)[target.astype(int)]
+
+    def constrained(self, layers: list[Layer]) -> list[Layer]:
+        """Held to the directions of `increasing` and `decreasing`."""
+        fields = self.encoded.profile.fields
+        if not fields.directions:
+            return layers
+        [(free, bias)], signs = layers, fields.signs[: len(fields.numeric)]
+        held = held_to_directions(free[:, 0], self.encoded.encoder, signs, self.factor.kept, self.factor.upper)[:, None]
+        return [Layer(held, bias + self.statistics.mean[:-1] @ (free - held))]
 
     def statistics_of(self, parts: Parts) -> Statistics:
         statistics = self.encoded.statistics(parts)

@@ -60,8 +60,15 @@ class Problems:
 
     def held_out_outputs(self, layers: Sequence[list[Layer]]) -> Floats:
         """(held-out rows, outputs), given each fold's layers."""
-        outputs = [fold.encoded.outputs(own, fold.others) for fold, own in zip(self.folds, layers, strict=True)]
+        outputs = [
+            fold.encoded.outputs(fold.constrained(own), fold.others)
+            for fold, own in zip(self.folds, layers, strict=True)
+        ]
         return np.vstack([np.empty((0, self.final.outputs)), *outputs])
+
+    def model(self, layers: list[Layer]) -> Model:
+        """What is served of the final weights."""
+        return Model(self.final.encoded.encoder, self.final.constrained(layers))
 
     @property
     def shows_weights(self) -> bool:

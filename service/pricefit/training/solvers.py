@@ -15,7 +15,7 @@ from pricefit.training.descent.model import loop_for
 from pricefit.training.descent.tensors import lengthened, on_device, padded, scaled_rows
 from pricefit.training.loop import Loop, compiled
 from pricefit.training.problem import Problem
-from pricefit.training.problems import Fit, Model, Problems
+from pricefit.training.problems import Fit, Problems
 from pricefit.training.progress import Progress
 from pricefit.training.runtime import devices_of
 
@@ -45,7 +45,7 @@ def solve_directly(problems: Problems, progress: Progress) -> Fit:
     )
     progress.record([start, end])
     progress.note(devices=solution.devices, epoch=1, epochs=1, loss=end.loss, validation_loss=end.validation_loss)
-    return Fit(Model(problem.encoded.encoder, [solution.layer]), outputs, solution.layer)
+    return Fit(problems.model([solution.layer]), outputs, solution.layer)
 
 
 def _held_out_loss(problems: Problems, outputs: Floats) -> float | None:

@@ -10,8 +10,8 @@ from tests.harness import codes, ok, path_of
 from tests.sales import HOME, HOME_PRICE, homes
 
 from pricefit.errors import NotFoundError
-from pricefit.serving.evaluation import holdout
 from pricefit.serving.registry import Registry
+from pricefit.serving.valuation.evaluation import holdout
 from pricefit.store.store import Store
 
 

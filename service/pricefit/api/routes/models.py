@@ -1,21 +1,17 @@
 """/models"""
 
-import io
-import zipfile
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Path, Response
+from fastapi import APIRouter, Depends, Path
 
 from pricefit.api.bodies import StrictRoute
 from pricefit.api.errors import replies
 from pricefit.api.routes.datasets import opened
 from pricefit.api.service import Paging, Service, TheService
-from pricefit.model.saved import SavedVersion
 from pricefit.schemas.common import VersionNumber
 from pricefit.schemas.models import Evaluation, EvaluationRequest, Form, Holdout, Model, Models, Promotion, Version
-from pricefit.serving.evaluation import evaluate, holdout
 from pricefit.serving.form import form_of
-from pricefit.store.models import Stored
+from pricefit.serving.valuation.evaluation import evaluate, holdout
 
 router = APIRouter(prefix="/models", tags=["Models"], route_class=StrictRoute, responses=replies(404))
 
@@ -71,14 +67,14 @@ def delete_version(name: str, number: Number, service: TheService) -> None:
 
 @router.post("/{name}/versions/{version}/evaluate", responses=replies(400, 409, 413))
 async def evaluate_version(name: str, number: Number, request: EvaluationRequest, service: TheService) -> Evaluation:
-    """Scores the version on another table, leaving out the rows that it was trained on."""
+    """Scores the version on another table, leaving out the rows that it was trained on, and says if it still holds."""
     return await service.limits.tables.run(_evaluate, name, number, request, service)
 
 
 def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:
     against = service.registry.load(name, request.against) if request.against else None
     with opened(service, request.dataset) as table:
-        return service.registry.using(name, number, lambda pricer: evaluate(pricer, table, against))
+        return service.registry.using(name, number, lambda pricer: evaluate(pricer, table, against, request.by))
 
 
 @router.get("/{name}/versions/{version}/holdout")
@@ -92,23 +88,3 @@ def get_schema(name: str, service: TheService) -> Form:
     """What a form needs: the live version's fields, their ranges and common levels, and an example."""
     loaded = service.registry.load(name, None)
     return form_of(loaded.stored.version, loaded.pricer.predictor.fields)
-
-
-@router.get(
-    "/{name}/versions/{version}/checkpoint",
-    response_class=Response,
-    responses={200: {"content": {"application/zip": {}}}},
-)
-def download_checkpoint(name: str, number: Number, service: TheService) -> Response:
-    """A zip that `tf.train.load_checkpoint` opens once unpacked."""
-    return service.store.models.using(name, number, _zipped)
-
-
-def _zipped(stored: Stored) -> Response:
-    saved, archive = SavedVersion(stored.folder), io.BytesIO()
-    saved.verify()
-    with zipfile.ZipFile(archive, "w") as zipped:
-        for file in sorted(saved.checkpoint.iterdir()):
-            zipped.write(file, file.name)
-    disposition = f'attachment; filename="{stored.version.model}-{stored.version.version}.zip"'
-    return Response(archive.getvalue(), media_type="application/zip", headers={"Content-Disposition": disposition})

@@ -106,7 +106,7 @@ def _train_and_publish(store: Store, reporter: Reporter, settings: Settings) -> 
         continued = SavedVersion(earlier.folder) if earlier else None
         findings = train(Assignment(table, options, draft, continued, OtherTrainers(reporter.attempt.job)), reporter)
         reporter.flush()
-        columns, verdict = draft.metadata().fields.table_columns, judge(store, options, findings, draft)
+        columns, verdict = draft.metadata().fields.table_columns, judge(store, options, findings, draft, table)
         store.models.publish(reporter.attempt, draft.folder, findings, columns, verdict)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import optimize, sparse
 
 from pricefit.model.features.effects import Effect
 from pricefit.model.fields import Floats, Integers, Rows
@@ -58,20 +59,34 @@ def fit_additive(columns: Columns, fields: dict[int, bool], folds: Integers) -> 
         ]
         fits.append(Ridge.fit([*stiffer, *maps], y, folds))
     ridge = min(fits, key=lambda fit: float(np.var(y - fit.held_out.sum(axis=1))))
-    effects = [basis.x @ weights for basis, weights in zip(bases, ridge.weights, strict=False)]
+    signs, held_out = columns.fields.signs[list(fields)], ridge.intercept + ridge.held_out.sum(axis=1)
+    weights = [_in_direction(own, basis.x, sign) for own, basis, sign in zip(ridge.weights, bases, signs, strict=False)]
+    effects = [basis.x @ own for basis, own in zip(bases, weights, strict=True)]
+    for place in np.flatnonzero(signs):
+        held_out += effects[place] - bases[place].x @ ridge.weights[place]
     sizes = np.array([np.std(each) for each in effects])
     if maps:  # both coordinates count alike, and for all that the place does
         pair = [list(fields).index(j) for j in columns.location]
         sizes[pair] = MAP_WEIGHT * np.sqrt(np.sum(sizes[pair] ** 2) + np.var(ridge.held_out[:, -1]))
     axes, points = [], []
     for place in np.argsort(-sizes, kind="stable")[:MOST_AXES].tolist():
+        if signs[place]:  # other neighbours could turn the price the wrong way
+            continue
         basis, ranks = bases[place], None
         if isinstance(basis, NumberBasis):
             ranks = replace(basis.ranks, values=basis.ranks.values * (sizes[place] + sizes.max() / 10))
         axes.append(Axis(place, ranks))
         points.append(basis.x @ ranks.values if ranks else effects[place])
-    terms = [basis.effect(weights) for basis, weights in zip(bases, ridge.weights, strict=False)]
+    terms = [basis.effect(own) for basis, own in zip(bases, weights, strict=True)]
     model = AdditiveModel(
         list(fields), ridge.intercept, terms, axes, *(each.effect(ridge.weights[-1]) for each in maps)
     )
-    return model, ridge.intercept + ridge.held_out.sum(axis=1), np.column_stack(points)
+    return model, held_out, np.column_stack(points or [np.zeros(len(y))])
+
+
+def _in_direction(weights: Floats, x: sparse.csr_array, sign: int) -> Floats:
+    """The nearest curve that never goes against `sign`. The last weight is that of gaps."""
+    if not sign:
+        return weights
+    curve = optimize.isotonic_regression(weights[:-1], weights=x.sum(axis=0)[:-1] + 1e-9, increasing=sign > 0).x
+    return np.append(curve, weights[-1])

@@ -26,12 +26,17 @@ class Imputer:
     levels: Integers
     """The unknown fields of each type."""
     slopes: Floats
-    """(numeric fields, unknown ones). They are 0 from an unknown one, and for one that the others hardly predict."""
+    """(numeric fields, unknown ones). They are 0 from an unknown one or one that is held to a direction, and for one
+    that the others hardly predict.
+    """
 
     @classmethod
     def of(cls, fields: Fields, stored: Rows, is_unknown: Flags) -> "Imputer":
         medians, width = np.array([field.median for field in fields.numeric], float), len(fields.numeric)
-        unknown, known = np.flatnonzero(is_unknown[:width]), np.flatnonzero(~is_unknown[:width])[:MOST_REGRESSED]
+        unknown, known = (
+            np.flatnonzero(is_unknown[:width]),
+            np.flatnonzero(~is_unknown[:width] & (fields.signs[:width] == 0))[:MOST_REGRESSED],
+        )
         extremes = np.array([field.usual_extremes for field in fields.numeric]).reshape(-1, 2).T
         slopes = np.zeros((width, len(unknown)))
         if len(known) and len(unknown) and len(stored) > 5 * len(known):

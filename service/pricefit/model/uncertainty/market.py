@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,14 @@ class Market:
         knots = np.linspace(first, last, int(np.clip((last - first) / YEAR * 12, 1, MOST_KNOTS)) + 1)
         return cls(knots, _smoothed(days, ratios.clip(*np.quantile(ratios, [0.005, 0.995])), knots))
 
-    def margin(self, years: Floats, interval: float) -> Floats:
+    def monthly(self) -> dict[str, float]:
+        """The level in the middle of each month, such as "2024-07", where the last month's is 1."""
+        first, last = self.days[[0, -1]].astype("M8[D]").astype("M8[M]")
+        months = np.arange(first, last + 1)
+        levels = np.interp(months.astype("M8[D]").astype(float) + 14, self.days, self.levels)
+        return dict(zip(months.astype(str).tolist(), np.exp(levels - levels[-1]).tolist(), strict=True))
+
+    def margin(self, years: Any, interval: float) -> Any:
         """How far prices may have moved that many years after the last sale, as a share of the price.
 
         A steady drift adds up with the years, and the moves around it with their root.
@@ -49,10 +57,9 @@ class Market:
             moves = np.interp(self.days + YEAR, self.days, self.levels, right=np.nan) - self.levels - drift
             volatility = float(np.sqrt(np.nanmean(moves**2))) if span > 1 else 0
         trust = span**2 / (span**2 + 1)
-        drift = max(LEAST_DRIFT, np.sqrt(trust * drift**2 + (1 - trust) * USUAL_DRIFT**2))
+        drift = max(LEAST_DRIFT, float(np.sqrt(trust * drift**2 + (1 - trust) * USUAL_DRIFT**2)))
         variance = (DRIFT_LASTING * drift * years) ** 2 + max(volatility, LEAST_VOLATILITY) ** 2 * years
-        margin: Floats = NormalDist().inv_cdf((1 + interval) / 2) * np.sqrt(variance)
-        return margin
+        return NormalDist().inv_cdf((1 + interval) / 2) * variance**0.5
 
 
 def _smoothed(days: Floats, ratios: Floats, knots: Floats) -> Floats:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from pricefit.model.arrays import NUMPY_OPS
-from pricefit.model.fields import Fields, Floats, Integers, Rows
+from pricefit.model.fields import Fields, Flags, Floats, Integers, Rows
 from pricefit.model.uncertainty.spread import Spread, fit_spread
 
-ROWS_A_BAND, MOST_BANDS = 250, 10
+ROWS_A_BAND, MOST_BANDS, FOLDS = 250, 10, 5
 FAR = 1e3
 """The outermost knots lie this many spans of the held-out prices beyond them."""
 
@@ -61,7 +61,21 @@ class Ranges:
             if found := fit_spread(described.fields, described.known, described.rows, sizes):
                 self._spread, factors = found
                 self._errors[places] /= factors
+        self._places, self._count = usable, len(outputs)
         self.offsets = lru_cache(maxsize=8)(self._offsets)
+
+    def covered(self, level: float) -> Flags | None:
+        """Whether each error was inside a range that the other folds' errors set. None if they are too few."""
+        covered, folds = np.zeros(self._count, bool), np.arange(len(self._errors)) % FOLDS
+        for is_own in folds == np.arange(FOLDS)[:, None]:
+            outputs, errors = self._outputs[is_own], self._errors[is_own]
+            others = Ranges(self._outputs[~is_own], (self._outputs + self._errors)[~is_own]).offsets(level)
+            if others is None:
+                return None
+            below, above = (np.interp(outputs, others.knots, each) for each in (others.below, others.above))
+            slack = 1e-9 * np.abs(outputs)  # an exact line's errors are all rounding
+            covered[self._places[is_own]] = (below - slack <= errors) & (errors <= above + slack)
+        return covered
 
     def _offsets(self, level: float) -> Offsets | None:
         """None if there are too few errors to tell at that level."""

@@ -49,6 +49,13 @@ class AdditiveFeatures:
     words: list[Words]
     numeric: int
     """How many numbers a row has, with the input blocks'."""
+    signs: Integers
+    """The direction that each of the table's own numbers is held to, or 0."""
+
+    @cached_property
+    def is_free(self) -> Flags:
+        """Of each column: whether kernels and networks may see it. They could not be held to a direction."""
+        return ~np.isin(self.fields, np.flatnonzero(self.signs))
 
     @cached_property
     def encoder(self) -> FeatureEncoder:
@@ -97,7 +104,9 @@ class FeatureChooser:
         # With shares of 0, an unknown level adds nothing. The penalty makes that the average level.
         one_hot = replace(one_hot, shares=np.zeros(one_hot.width))
         words = common_words(fields, self._texts)
-        return AdditiveFeatures(self._inputs, splines, is_tail, one_hot, words, len(self._numeric))
+        return AdditiveFeatures(
+            self._inputs, splines, is_tail, one_hot, words, len(self._numeric), self._fields.signs[: len(own)]
+        )
 
     def _counted(self, rows: Rows, is_kept: Flags) -> Fields:
         """The fields as they would be had the table held only `rows`. One that is not kept has no rows at all."""

@@ -21,7 +21,7 @@ def inputs_for(fields: Fields, sample: Rows) -> tuple[list[InputBlock], list[Fie
     cycles = [
         (j, period)
         for j, field in enumerate(fields.numeric)
-        if field.reading.type == "date"
+        if field.reading.type == "date" and field.name not in fields.directions
         for period, is_shown in ((YEAR, field.high - field.low > SEASONS_DAYS), (WEEK, _is_daily(sample, j)))
         if is_shown
     ]

@@ -12,6 +12,7 @@ from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
 from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Integers, Rows
 from pricefit.model.sales import BATCH_ROWS, Examples, Fingerprints, Sales
+from pricefit.model.where import rows_with_target, values_of
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.parse.cells import ColumnParser
 from pricefit.tables.table import Table
@@ -80,13 +81,7 @@ class Profile:
 
     def column(self, name: str) -> Floats:
         """Any column of the table, as numbers or as codes with NaN for gaps, in every row that has a target."""
-        table = self.sales.table
-        sales = Sales(table, Fields(features=[_draft(table, name)], target=self.fields.target))
-        pieces = [
-            np.hstack([rows.numbers, np.where(rows.codes < 0, np.nan, rows.codes)])
-            for rows in (each.rows for each in sales.batches())
-        ]
-        return np.concatenate(pieces)[:, 0]
+        return values_of(self.sales.table, name)[rows_with_target(self.sales.table, self.fields)]
 
     def keeping(self, kept: Flags) -> "Profile":
         target = _measured(self.fields.target, self.all_targets[kept])
@@ -135,7 +130,11 @@ def profile_table(table: Table, options: JobOptions, pool: ShardPool) -> Profile
     if all(field.missing == len(target) for field in features):
         raise InvalidError("Every feature is empty in the rows that have a target.", "no_features")
     fields = Fields(
-        features=features, target=_measured(draft.fields.target, target), unused=draft.fields.unused, time=options.time
+        features=features,
+        target=_measured(draft.fields.target, target),
+        unused=draft.fields.unused,
+        time=options.time,
+        directions=dict.fromkeys(options.increasing, 1) | dict.fromkeys(options.decreasing, -1),
     )
     return Profile(
         Sales(table, fields),

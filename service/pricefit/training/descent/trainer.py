@@ -17,7 +17,7 @@ from pricefit.training.descent.initializers import default_rate, initial_weights
 from pricefit.training.descent.model import TrainableModel
 from pricefit.training.descent.schedule import Pace, Stage, has_settled, stages
 from pricefit.training.descent.state import Epochs, TrainingState, model_states
-from pricefit.training.problems import Fit, Model, Problems
+from pricefit.training.problems import Fit, Problems
 from pricefit.training.progress import Progress
 
 TRIAL_EPOCHS = 20
@@ -60,7 +60,7 @@ class Trainer:
             validation_loss=point.validation_loss,
         )
         return Fit(
-            Model(self.problems.final.encoded.encoder, layers[0]),
+            self.problems.model(layers[0]),
             self.problems.held_out_outputs(layers[len(layers) - len(self.problems.folds) :]),
             None if self.problems.final.is_network else self.convergence.solution.layer,
             self.convergence.is_optimal(kept),

@@ -32,7 +32,7 @@ def interpret(problems: Problems, fit: Fit) -> tuple[list[Coefficient], list[Not
     problem, [layer] = problems.final, fit.model.layers
     values = np.concatenate([layer.bias, layer.weights.ravel()])
     errors, degrees_of_freedom, notes = np.full(len(values), np.nan), np.inf, []
-    if not (problem.ridge.any() or problem.lasso.any()):
+    if not (problem.ridge.any() or problem.lasso.any() or problem.encoded.profile.fields.directions):
         notes = _redundancy_notes(problem, problems.names[problem.outputs :: problem.outputs])
         curvatures = _curvatures(problem, fit.optimum or layer) if problem.classes else []
         if any(linalg.eigvalsh(curvature).min(initial=1) < FLAT for curvature in curvatures):

@@ -4,6 +4,7 @@ import numpy as np
 
 from pricefit.errors import quoted
 from pricefit.model.comparison import has_skill
+from pricefit.model.estimator import Estimator
 from pricefit.model.explanation import importance
 from pricefit.model.fields import Floats
 from pricefit.model.metrics import measure
@@ -31,7 +32,9 @@ def training_rows(problems: Problems, fit: Fit) -> TrainingRows:
     sample = Sample(
         profile.sample.rows.take(order), profile.sample.target[order], groups[order], places[profile.sampled[order]]
     )
-    return TrainingRows(profile.all_fingerprints, *held_out, fit.held_out_outputs, sample)
+    return TrainingRows(
+        profile.all_fingerprints, *held_out, fit.held_out_outputs, sample, np.flatnonzero(~profile.kept)
+    )
 
 
 def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingRows) -> Findings:
@@ -49,7 +52,7 @@ def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingR
         example=fields.example,
         coefficients=coefficients,
         chosen=problems.choices and problems.choices.model_copy(update={"networks": round(fit.network_share, 2)}),
-        metrics=measure(rows.actual, predicted, fields.target.mean),
+        metrics=measure(rows.actual, predicted, fields.target.mean, Estimator(predictor, rows).covered),
         importance=importance(predictor.outputs, profile.sample.rows, fields),
         warnings=_gathered(
             *fit.warnings,
@@ -78,7 +81,7 @@ def _gathered(*notes: Note) -> list[Note]:
 
 def _missing_targets(profile: Profile) -> list[Note]:
     table, target = profile.sales.table, profile.fields.target.name
-    count = table.rows - len(profile.all_targets)
+    count = table.column(target).missing
     message = f"Rows with no target were left out: {count:,}."
     if texts := table.unreadable(target):
         message += f" In {texts:,} of them it is text that is not a number."

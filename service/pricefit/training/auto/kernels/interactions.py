@@ -48,8 +48,9 @@ def _axes(pilot: PilotFit) -> tuple[Floats, Integers, Floats]:
     """
     owners, families = pilot.features.fields, pilot.features.families
     present = np.unique(owners)
-    of_field = owners[:, None] == present
-    sure = pilot.weights * ((families < Family.LEVEL) | (pilot.means * len(pilot.rows) >= SURE_ROWS))
+    of_field = (owners[:, None] == present) & pilot.features.is_free[:, None]
+    sure = pilot.weights * pilot.features.is_free
+    sure *= (families < Family.LEVEL) | (pilot.means * len(pilot.rows) >= SURE_ROWS)
     ranks = np.zeros(len(owners))
     ranks[families == Family.RAMP] = 1 / pilot.features.splines.heights[~pilot.features.is_tail]
     axes = _unit(pilot, of_field * ranks[:, None])

@@ -42,7 +42,7 @@ def _likeliest_pair(pilot: PilotFit, trends: Floats) -> tuple[float, list[int]]:
     is_fine = (np.bincount(owners)[owners] > MANY_LEVELS) & (owners >= pilot.features.numeric)
     residuals = (pilot.residuals + pilot.project((pilot.weights * is_fine)[:, None])[:, 0])[:SAMPLE]
     residuals = residuals.clip(*np.quantile(residuals, [0.01, 0.99])) - residuals.mean()
-    distinct = np.array([len(np.unique(column)) for column in trends.T])
+    distinct = np.array([len(np.unique(column)) for column in trends.T]) * pilot.features.is_free[: trends.shape[1]]
     fine = [j for j in np.argsort(-distinct, kind="stable") if distinct[j] > min(100, len(trends) / 4)]
     if len(trends) < FEWEST_ROWS or not residuals.any():
         return 0, []

@@ -21,6 +21,7 @@ from pricefit.model.ridge import LevelBasis, Ridge
 from pricefit.model.sales import Examples
 from pricefit.training.auto.additive import Family
 from pricefit.training.auto.pilot import PilotFit
+from pricefit.training.linalg.monotone import held_to_directions
 from pricefit.training.problems import Model
 
 MANY_LEVELS, MOST_LEVELS_SHOWN = 12, 30
@@ -49,22 +50,25 @@ def fit_stack(
     features = pilot.features
     present = np.isin(features.numeric + np.arange(len(texts)), features.fields)
     many = [j for j, text in enumerate(texts) if present[j] and len(text.levels) > MANY_LEVELS]
-    weights = np.where(np.isin(features.fields - features.numeric, many), 0, pilot.weights)
-    projection = sparse.hstack([weights[:, None], _inputs_of(pilot)], "csr")
+    weights = held_to_directions(
+        pilot.weights, features.encoder, features.signs, np.arange(len(pilot.weights)), pilot.tuned.upper
+    )
+    weights = np.where(np.isin(features.fields - features.numeric, many), 0, weights)
+    projection = sparse.hstack([np.column_stack([weights, weights * features.is_free]), _inputs_of(pilot)], "csr")
     x = np.vstack([_projected(features.encoder, piece, projection, pilot.means) for piece in rows.pieces(ROWS_AT_ONCE)])
     intercept, effects, held_out = _fit_effects(rows, y - x[:, 0], folds, {j: texts[j] for j in many})
 
-    # The networks' inputs are the estimate, then the pilot's coarser columns, then the effects.
+    # The networks' inputs are the estimate's free part, then the pilot's coarser columns, then the effects.
     estimate, unit = x[:, 0] + held_out.sum(axis=1), float(pilot.target.std()) or 1
     residuals = y - intercept - estimate
     spread = earlier.spread if earlier else float(np.quantile(np.abs(residuals), 0.68) or residuals.std() or 1)
-    x[:, 0] = estimate / unit
-    x = np.hstack([x[:MOST_ROWS], held_out[:MOST_ROWS] / unit], dtype=np.float32)
+    x[:, 1] = (x[:, 1] + held_out.sum(axis=1)) / unit
+    x = np.hstack([x[:MOST_ROWS, 1:], held_out[:MOST_ROWS] / unit], dtype=np.float32)
     trained = train(x, residuals[:MOST_ROWS] / spread, earlier.networks if earlier else None)
 
     # All of those are linear in the blocks' columns, so they fold into the first layer.
-    of_estimate, of_columns, of_effects = np.split(trained.first, [1, projection.shape[1]])
-    of_pilot = projection @ np.vstack([of_estimate / unit, of_columns])
+    of_estimate, of_columns, of_effects = np.split(trained.first, [1, projection.shape[1] - 1])
+    of_pilot = projection[:, 1:] @ np.vstack([of_estimate / unit, of_columns])
     first = np.insert(of_pilot, [features.splines.width] * len(effects), (of_estimate + of_effects) / unit, axis=0)
     networks = replace(trained, first=first, first_bias=trained.first_bias - pilot.means @ of_pilot)
     encoder = FeatureEncoder.of(*features.encoder.blocks, *effects, networks)
@@ -83,11 +87,11 @@ def _fit_effects(rows: Rows, y: Floats, folds: Integers, texts: dict[int, Text])
 
 def _inputs_of(pilot: PilotFit) -> sparse.csr_array:
     """(the pilot's columns, inputs): its trends, its ramps joined into a few that rise to 1, and its common levels."""
-    features, inputs = pilot.features, list[tuple[Integers, Floats]]()
+    features, inputs = pilot.features, [(np.empty(0, int), np.empty(0))]
     ramps = np.clip(ALL_RAMPS // max(1, len(features.splines.fields)), 1, RAMPS_A_NUMBER)
     heights = np.pad(features.splines.heights, (len(features.splines.fields), 0))
     levels = []
-    for field in np.unique(features.fields):
+    for field in np.unique(features.fields[features.is_free]):
         columns = np.flatnonzero(features.fields == field)
         families = features.families[columns]
         inputs += [(column[None], np.ones(1)) for column in columns[np.isin(families, [Family.TREND, Family.GAP])]]

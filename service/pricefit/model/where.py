@@ -1,0 +1,105 @@
+"""A job's `where`: which of a table's rows are trained on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import and_
+
+import numpy as np
+
+from pricefit.errors import InvalidError, did_you_mean, quoted
+from pricefit.model.fields import Fields, Flags, Floats, Integers
+from pricefit.schemas.jobs import Condition
+from pricefit.tables.parse.cells import level_key
+from pricefit.tables.table import Chunk, Table
+
+
+@dataclass(frozen=True)
+class _Test:
+    """A condition on the values that `values_of` gives."""
+
+    name: str
+    among: Floats | None
+    not_among: Floats
+    low: float | None
+    high: float | None
+
+    def passed(self, values: Floats) -> Flags:
+        passed = ~_is_among(values, self.not_among)
+        if self.among is not None:
+            passed &= _is_among(values, self.among)
+        if self.low is not None:
+            passed &= values >= self.low
+        if self.high is not None:
+            passed &= values <= self.high
+        return passed
+
+
+class FilteredTable(Table):
+    """A table in which the rows that fail `where` have no target, so that all that reads it leaves them out."""
+
+    def __init__(self, table: Table, target: str, where: Mapping[str, Condition]) -> None:
+        vars(self).update(vars(table))
+        self.unfiltered, self._target = table, table.column(target).name
+        self._tests = [_test(table, name, condition) for name, condition in where.items()]
+
+    def passed(self, span: range | None = None) -> Flags:
+        """Of each row of the table, or of `span`."""
+        return reduce(and_, (test.passed(values_of(self.unfiltered, test.name, span)) for test in self._tests))
+
+    def chunks(
+        self, numeric: Sequence[str], categorical: Sequence[str], size: int = 16384, span: range | None = None
+    ) -> Iterator[Chunk]:
+        start = span.start if span else 0
+        for chunk in self.unfiltered.chunks(numeric, categorical, size, span):
+            rows = range(start, start := start + len(chunk.numbers))
+            if self._target in numeric:
+                chunk.numbers[~self.passed(rows), numeric.index(self._target)] = np.nan
+            if self._target in categorical:
+                chunk.codes[~self.passed(rows), categorical.index(self._target)] = -1
+            yield chunk
+
+
+def values_of(table: Table, name: str, span: range | None = None) -> Floats:
+    """One column's numbers, days or levels' codes, with NaN for gaps."""
+    if table.reading(name).type != "category":
+        return np.concatenate([chunk.numbers[:, 0] for chunk in table.chunks([name], [], span=span)])
+    codes = np.concatenate([chunk.codes[:, 0] for chunk in table.chunks([], [name], span=span)])
+    return np.where(codes < 0, np.nan, codes)
+
+
+def rows_with_target(table: Table, fields: Fields) -> Integers:
+    """The places in the table of the rows that `Sales` gives."""
+    return np.flatnonzero(~np.isnan(values_of(table, fields.target.name)))
+
+
+def _is_among(values: Floats, listed: Floats) -> Flags:
+    return np.isin(values, listed) | (np.isnan(values) & np.isnan(listed).any())
+
+
+def _test(table: Table, name: str, condition: Condition) -> _Test:
+    name, reading = table.column(name).name, table.reading(name)
+    levels = table.levels(name) if reading.type == "category" else None
+    codes = {level_key(level): code for code, level in enumerate(levels or ())}
+
+    def refusal(fault: str) -> InvalidError:
+        return InvalidError(f"where: column {quoted(name)} {fault}", "invalid_value", column=name)
+
+    def read(cell: object) -> float:
+        try:
+            value = reading.read(cell)
+        except ValueError as fault:
+            raise refusal(f"cannot be {quoted(cell)}, which {fault}.") from None
+        if value is None or levels is None:
+            return np.nan if value is None else float(value)
+        if level_key(str(value)) not in codes:
+            raise refusal(f"has no level {quoted(value)}. {did_you_mean(str(value), levels[:1_000])}")
+        return codes[level_key(str(value))]
+
+    if levels is not None and (condition.min is not None or condition.max is not None):
+        raise refusal('holds text, so it takes "in" and "not_in", but not "min" or "max".')
+    among = None if condition.among is None else np.array([*map(read, condition.among)], float)
+    low, high = (None if each is None else read(each) for each in (condition.min, condition.max))
+    if high is not None and reading.type == "date" and high % 1 == 0:
+        high = float(np.nextafter(high + 1, high))  # a day includes its hours
+    return _Test(name, among, np.array([*map(read, condition.not_in)], float), low, high)

@@ -1,0 +1,1 @@
+"""A version as a TensorFlow SavedModel, in standard ops only."""

@@ -1,0 +1,83 @@
+"""Builds the graph from the version's own feature blocks, forward pass and ranges, with TensorFlow as their `xp`."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import tensorflow as tf
+
+from pricefit.model.estimator import USUAL_INTERVAL, Estimator
+from pricefit.model.features.calendar import YEAR
+from pricefit.model.features.encoder import FeatureEncoder
+from pricefit.model.fields import MISSING, UNSEEN, Field, Floats, Rows
+from pricefit.model.forward import forward
+from pricefit.model.saved import SavedVersion
+from pricefit.training.export.strings import codes_of, days_of, reading_labels
+from pricefit.training.runtime import TENSOR_OPS
+
+NAN = np.float64(np.nan)
+
+
+def write_saved_model(saved: SavedVersion, folder: Path) -> None:
+    """A graph and a session, since a `tf.function` would rename an input such as "Gr Liv Area"."""
+    estimator, v1 = Estimator(saved.predictor(), saved.rows()), tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        inputs = {
+            field.name: v1.placeholder(tf.float64 if field.reading.type == "number" else tf.string, [None])
+            for field in estimator.predictor.fields.features
+        }
+        signature = v1.saved_model.predict_signature_def(inputs, _outputs(estimator, inputs))
+        builder = v1.saved_model.Builder(str(folder))
+        builder.add_meta_graph_and_variables(
+            session, [tf.saved_model.SERVING], {"serving_default": signature}, main_op=v1.tables_initializer()
+        )
+        builder.save()
+
+
+def _outputs(estimator: Estimator, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    """A row that the service would price from only some of its facts gets NaN."""
+    predictor, fields, xp = (
+        estimator.predictor,
+        estimator.predictor.fields,
+        SimpleNamespace(**vars(TENSOR_OPS), interp=_interp),
+    )
+    labels, count = [inputs[field.name] for field in fields.categorical], tf.shape(inputs[fields.names[0]])[0]
+    numbers = [_numbers_of(field, inputs[field.name], field.name == fields.time) for field in fields.numeric]
+    codes = [codes_of(field, own) for field, own in zip(fields.categorical, labels, strict=True)]
+    rows = Rows(_matrix(numbers, count, tf.float64), _matrix(codes, count, tf.int64))
+    encoder = FeatureEncoder(tuple(reading_labels(block, labels) for block in predictor.encoder.blocks))
+    outputs = forward(predictor.served_layers, encoder.encode(rows, xp), xp)
+
+    is_gap = tf.concat([tf.math.is_nan(rows.numbers), rows.codes == MISSING], 1) & ~estimator.has_learned_gaps
+    is_new = (rows.codes == UNSEEN) & ~estimator.prices_new_levels[len(numbers) :]
+    is_unknown = tf.reduce_any(tf.concat([is_gap, is_new], 1), axis=1)
+    if fields.classes:
+        logits = tf.pad(outputs, [(0, 0), (len(fields.classes) - outputs.shape[1], 0)])
+        return {
+            "value": tf.where(is_unknown, "", tf.gather(fields.classes, tf.argmax(logits, axis=1))),
+            "probabilities": tf.where(is_unknown[:, None], NAN, tf.nn.softmax(logits)),
+        }
+    outputs, margins = outputs[:, 0], None
+    low = high = outputs * NAN
+    if estimator.ranges and (offsets := estimator.ranges.offsets(USUAL_INTERVAL)):
+        if (time := fields.time_place) is not None:
+            years = tf.maximum(numbers[time] - fields.numeric[time].usual_extremes[1], 0) / YEAR
+            margins = estimator.market.margin(years, USUAL_INTERVAL)
+        low, high = estimator.ends(outputs, *offsets.of(outputs, rows, xp), margins, xp)
+    prices = {"value": predictor.link.prices(outputs, xp), "low": low, "high": high}
+    return {name: tf.where(is_unknown, NAN, each) for name, each in prices.items()}
+
+
+def _numbers_of(field: Field, values: tf.Tensor, is_time: bool) -> tf.Tensor:
+    numbers = days_of(values) if field.reading.type == "date" else values
+    return tf.where(tf.math.is_nan(numbers), np.float64(field.usual_extremes[1]), numbers) if is_time else numbers
+
+
+def _matrix(columns: list[tf.Tensor], count: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    return tf.stack(columns, axis=1) if columns else tf.zeros([count, 0], dtype)
+
+
+def _interp(x: tf.Tensor, knots: Floats, values: Floats) -> tf.Tensor:
+    """As `np.interp`: the first value, plus as much of each later step as x has climbed."""
+    climbed = tf.clip_by_value((x[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+    return tf.reduce_sum(climbed * np.diff(values), axis=1) + values[0]
