@@ -9,7 +9,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from pricefit.errors import DamagedError, InvalidError, explained, quoted
+from pricefit.errors import DamagedError, DiskFullError, InvalidError, explained, quoted
 from pricefit.model.saved import FORMAT, SavedVersion
 from pricefit.schemas.common import Reply
 from pricefit.schemas.jobs import JobOptions

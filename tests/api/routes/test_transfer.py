@@ -92,5 +92,6 @@ def test_load_gives_the_services_replies_for_dicts_and_frames(service, job, arch
     assert model.predict(pl.DataFrame([HOME]))["value"].to_list() == approx([HOME_PRICE], rel=0.01)
     with pytest.raises(InvalidError, match="intervall"):
         model.predict(ROWS, intervall=0.5)
-    script = "import sys, pricefit; pricefit.load(sys.argv[1]).predict([{'sqft': 1}]); assert 'tensorflow' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script, tmp_path / "model.zip"], check=True)
+    script = "import sys, pricefit; pricefit.load(sys.argv[1]).predict([{'sqft': 1}]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model.zip"], text=True).split()
+    assert ("numpy" in modules, "tensorflow" in modules) == (True, False)
