@@ -102,7 +102,7 @@ def test_a_model_of_one_month_does_not_replace_that_of_all(service, month):
     few = {name: cells[:200] for name, cells in everything.items()} if "old" in month else market(200, seed=5)[0]
     job = service.train(few, model=live["model"])
     assert (job["promoted"], codes(job)) == (False, ["not_promoted"])
-    assert "unseen rows" in job["warnings"][0]["message"]
+    assert "it errs" in job["warnings"][0]["message"]
 
 
 def test_a_table_that_lacks_a_column_is_still_compared(service):

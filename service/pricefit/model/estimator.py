@@ -47,11 +47,13 @@ class Estimator:
             [each.missing >= FEWEST_GAPS and each.reading.type != "date" for each in every]
         )
         """Of each field: whether a blank is a value of its own, such as "no garage"."""
-        self.is_often_new = np.array([each.counts.count(1) for each in every]) >= max(
-            FEWEST_GAPS, OFTEN_NEW * len(training.seen)
-        )
-        self.prices_new_levels = self.is_often_new | (sample is None)
-        """Of each field: whether the model for complete rows takes a new level. An older version has no other."""
+        singles = np.array([each.counts.count(1) for each in every])
+        self.is_often_new = singles >= max(FEWEST_GAPS, OFTEN_NEW * len(training.seen))
+        self.prices_new_levels = self.is_often_new | (singles >= 2 * FEWEST_GAPS) | (sample is None)
+        """Of each field: whether the model for complete rows takes a new level, having learned from enough rare ones.
+
+        An older version has no other model.
+        """
         actual = None if fields.classes else predictor.link.outputs(training.actual)
         self.ranges = None if actual is None else Ranges(training.outputs[:, 0], actual, described)
 

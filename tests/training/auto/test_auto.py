@@ -32,7 +32,7 @@ def test_it_finds_curves_interactions_and_a_place_and_says_so(local, learned):
 def test_the_default_job_descends_and_reports_each_stage(local):
     progress, stages = Recorder(), []
     progress.note = lambda **fields: (stages.append(fields.get("stage")), Recorder.note(progress, **fields))
-    losses = [point["loss"] for point in local.train(market(300)[0], validation=0.2, progress=progress)["history"]]
+    losses = [point["loss"] for point in local.train(market(400)[0], validation=0.2, progress=progress)["history"]]
     assert [stage for stage in stages if stage] == ["reading", "features", "networks", "descent", "saving"]
     assert len(losses) > 10
     assert losses[0] > losses[1] > losses[2] > losses[-1]
@@ -190,7 +190,7 @@ def test_nothing_is_learned_from_the_held_out_rows(local):
     """Changing their prices and cells changes nothing in the weights that they measure."""
     table, _ = market(400)
     table["day"] = np.arange(400)
-    changed = table | {name: np.where(table["day"] < 300, table[name], table[name][::-1]) for name in ("size", "price")}
+    changed = table | {name: np.append(table[name][:300], table[name][:299:-1]) for name in ("size", "price")}
     first, second = (
         solve(local.problems(each, split_by="day", validation=0.25, exclude=["day"]).folds[0])
         for each in (table, changed)

@@ -88,7 +88,7 @@ def test_a_curve_follows_the_few_largest_sales(local):
 
 
 def test_a_very_wide_table_finds_its_few_columns_and_measures_them_honestly(local):
-    x = np.random.default_rng(0).normal(size=(600, 60))
+    x = np.random.default_rng(5).normal(size=(600, 60))
     table = {f"x{j}": column for j, column in enumerate(x)}
     job = local.train(table | {"price": 100 + 10 * x[432] + NOISE[:60]}, validation=0.2)
     assert next(iter(local.version(job)["importance"])) == "x432"

@@ -27,6 +27,7 @@ def cars(count=600):
 
 
 USUAL = {"Sale Date": "2024-06-01", "Gr Liv Area": 2_000, "town": "Aston", "name": str(cars()["name"][0]), "lot/m²": 90}
+RENAMED = {"lot/m²": "lot/m2", "class": "class_"}
 CHANGES = [
     {"name": "BORG größe 1,250.5 hp, borg no 3 x"},
     {"name": "çerro"},
@@ -42,9 +43,10 @@ CHANGES = [
 def served(job, folder, rows):
     write_saved_model(job["saved"], folder / "model")
     serve = tf.saved_model.load(str(folder / "model")).signatures["serving_default"]
+    columns = {RENAMED.get(name, name): [row[name] for row in rows] for name in rows[-1]}
     blank = {tf.string: "", tf.float64: np.nan}
     inputs = {
-        name: tf.constant([blank[spec.dtype] if row[name] is None else row[name] for row in rows], spec.dtype)
+        name: tf.constant([blank[spec.dtype] if cell is None else cell for cell in columns[name]], spec.dtype)
         for name, spec in serve.structured_input_signature[1].items()
     }
     return {name: values.numpy() for name, values in serve(**inputs).items()}
@@ -64,10 +66,10 @@ def test_prices_and_ranges_are_the_services_and_an_unknown_gets_none(local, tmp_
 def test_classes_and_probabilities_are_the_services(local, tmp_path, labels):
     table = dated_homes()
     table = {
-        "sqft": table["sqft"],
+        "class": table["sqft"],
         "price": np.array(labels)[(table["price"] // 250_000).clip(max=len(labels) - 1).astype(int)],
     }
-    job, rows = local.train(table), [{"sqft": 900}, {"sqft": 3_300}]
+    job, rows = local.train(table), [{"class": 900}, {"class": 3_300}]
     found, expected = served(job, tmp_path, rows), local.predict(job, rows)
     assert [each.decode() for each in found["value"]] == [each["value"] for each in expected]
     assert found["probabilities"] == approx(np.array([[*each["probabilities"].values()] for each in expected]))

@@ -26,6 +26,8 @@ ROOM = 900
 """For the levels of columns that have many."""
 FEWEST_FIELDS, MOST_FIELDS = 100, 600
 """Between these, a table keeps one field for every two rows."""
+SMALL_TABLE = 1_000
+"""With fewer rows, each number taken from a date or a text adds noise, unless it clearly matters."""
 
 
 class Family(IntEnum):
@@ -92,9 +94,12 @@ class FeatureChooser:
         """Of the table's column behind each of `AdditiveFeatures.fields`."""
 
     def features(self, rows: Rows, target: Floats, may_warp: bool) -> AdditiveFeatures:
-        """From `rows` alone. The target only chooses among a very wide table's columns."""
+        """From `rows` alone. The target only leaves columns out, of a very wide or a small table."""
         rows, own = with_inputs(rows, self._inputs), self._fields.numeric
         is_kept = _most_telling(rows, target)
+        if len(rows) < SMALL_TABLE:
+            for j in range(len(own), len(self._numeric)):
+                is_kept[j] &= _clearly_matters(rows.numbers[:, j], target)
         fields, kept = self._counted(rows, is_kept), np.flatnonzero(is_kept[: len(self._numeric)])
         extremes = np.nan_to_num([np.fmin.reduce(rows.numbers), np.fmax.reduce(rows.numbers)])
         extremes[:, : len(own)] = [[field.low for field in own], [field.high for field in own]]
@@ -143,3 +148,10 @@ def _most_telling(rows: Rows, target: Floats) -> Flags:
         scores.append(np.sum(np.bincount(codes, y) ** 2 / sizes.clip(1)) - np.count_nonzero(sizes) + 1)
     is_kept: Flags = np.argsort(np.argsort(-np.array(scores), kind="stable")) < room
     return is_kept
+
+
+def _clearly_matters(numbers: Floats, target: Floats) -> bool:
+    """Whether the target differs among up to seven bands of the number, by the F-test."""
+    bands = np.searchsorted(np.sort(numbers)[:: len(numbers) // 14 + 1][1::2], numbers, "right")
+    groups = [target[bands == band] for band in np.unique(bands)]
+    return 1 < len(groups) < len(target) and bool(np.ptp(target)) and bool(stats.f_oneway(*groups).pvalue < 0.01)

@@ -33,7 +33,7 @@ from pricefit.training.runtime import choose_devices
 
 PILOT_ROWS, MOST_ROWS, MOST_CELLS = 20_000, 300_000, 6_000_000
 """The pilot's sample, and the larger one of the stacked model."""
-FEWEST_FOR_NETWORKS, ROUNDS, ACCIDENTAL_COPIES = 100, 2, 5
+FEWEST_FOR_NETWORKS, ROUNDS, ACCIDENTAL_COPIES = 300, 2, 5
 SEVERAL = 1.25
 """With more rows a sale than this, the pilot takes one row of each."""
 REPRESENTATIVE = 0.25

@@ -1,5 +1,8 @@
 """Builds the graph from the version's own feature blocks, forward pass and ranges, with TensorFlow as their `xp`."""
 
+import keyword
+import re
+import unicodedata
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -26,12 +29,26 @@ def write_saved_model(saved: SavedVersion, folder: Path) -> None:
             field.name: v1.placeholder(tf.float64 if field.reading.type == "number" else tf.string, [None])
             for field in estimator.predictor.fields.features
         }
-        signature = v1.saved_model.predict_signature_def(inputs, _outputs(estimator, inputs))
+        signature = v1.saved_model.predict_signature_def(_loadable(inputs), _outputs(estimator, inputs))
         builder = v1.saved_model.Builder(str(folder))
         builder.add_meta_graph_and_variables(
             session, [tf.saved_model.SERVING], {"serving_default": signature}, main_op=v1.tables_initializer()
         )
         builder.save()
+
+
+def _loadable(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    """`tf.saved_model.load` makes each name a Python parameter, with "_" for its punctuation. So "m²" becomes "m2",
+    and a name such as "class", or one that would then equal another, gains a "_".
+    """
+    parameters, renamed = set[str](), {}
+    for name, tensor in inputs.items():
+        name = name if re.sub(r"\W", "_", f"_{name}").isidentifier() else unicodedata.normalize("NFKC", name)
+        while keyword.iskeyword(parameter := re.sub(r"\W", "_", name)) or parameter in parameters:
+            name += "_"
+        parameters.add(parameter)
+        renamed[name] = tensor
+    return renamed
 
 
 def _outputs(estimator: Estimator, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
@@ -48,8 +65,8 @@ def _outputs(estimator: Estimator, inputs: dict[str, tf.Tensor]) -> dict[str, tf
     encoder = FeatureEncoder(tuple(reading_labels(block, labels) for block in predictor.encoder.blocks))
     outputs = forward(predictor.served_layers, encoder.encode(rows, xp), xp)
 
-    is_gap = tf.concat([tf.math.is_nan(rows.numbers), rows.codes == MISSING], 1) & ~estimator.has_learned_gaps
-    is_new = (rows.codes == UNSEEN) & ~estimator.prices_new_levels[len(numbers) :]
+    is_gap = tf.concat([tf.math.is_nan(rows.numbers), tf.equal(rows.codes, MISSING)], 1) & ~estimator.has_learned_gaps
+    is_new = tf.equal(rows.codes, UNSEEN) & ~estimator.prices_new_levels[len(numbers) :]
     is_unknown = tf.reduce_any(tf.concat([is_gap, is_new], 1), axis=1)
     if fields.classes:
         logits = tf.pad(outputs, [(0, 0), (len(fields.classes) - outputs.shape[1], 0)])

@@ -1,4 +1,7 @@
-"""Labels, words and dates in TensorFlow's string ops. Python's own string methods cannot go into a graph."""
+"""Labels, words and dates in TensorFlow's string ops. Python's own string methods cannot go into a graph.
+
+In a session's graph `==` compares the tensors themselves and not their values, so this package uses `tf.equal`.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,21 +29,21 @@ def codes_of(field: Field, labels: tf.Tensor) -> tf.Tensor:
         tf.strings.strip(tf.strings.regex_replace(_folded(labels), r"\s+", " ")), r"\.$", ""
     )
     codes = _looked_up(exact, labels, UNSEEN)
-    return tf.where(codes == UNSEEN, _looked_up(loose, tidied, UNSEEN), codes)
+    return tf.where(tf.equal(codes, UNSEEN), _looked_up(loose, tidied, UNSEEN), codes)
 
 
 def days_of(dates: tf.Tensor) -> tf.Tensor:
     """From "2024-07-31" to days since 1970-01-01. An empty text is NaN, and any other fails the call."""
     is_valid = tf.strings.regex_full_match(dates, r"(\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01]))?")
     with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(is_valid), ["A date must be YYYY-MM-DD"])]):
-        text = tf.where(dates == "", "1970-01-01", dates)
+        text = tf.where(tf.equal(dates, ""), "1970-01-01", dates)
     year, month, day = (
         tf.strings.to_number(tf.strings.substr(text, *at), tf.float64) for at in ((0, 4), (5, 2), (8, 2))
     )
     # Years are counted from March, which puts the leap day last.
     year, month = year + (month - 3) // 12, (month - 3) % 12
     days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day - 719_469
-    return tf.where(dates == "", np.float64(np.nan), days)
+    return tf.where(tf.equal(dates, ""), np.float64(np.nan), days)
 
 
 def reading_labels(block: Block, labels: Sequence[tf.Tensor]) -> Block:
@@ -52,7 +55,9 @@ def reading_labels(block: Block, labels: Sequence[tf.Tensor]) -> Block:
     class ReadingLabels(type(block)):  # type: ignore[misc]
         def encode(self, rows: Rows, xp: Any) -> Any:
             own = read(block, labels[field])
-            return tf.where(rows.codes[:, field, None] == UNSEEN, own, tf.cast(super().encode(rows, xp), own.dtype))
+            return tf.where(
+                tf.equal(rows.codes[:, field, None], UNSEEN), own, tf.cast(super().encode(rows, xp), own.dtype)
+            )
 
     reading: Block = ReadingLabels(**{name: getattr(block, name) for name in block.__dataclass_fields__})
     return reading
@@ -60,10 +65,10 @@ def reading_labels(block: Block, labels: Sequence[tf.Tensor]) -> Block:
 
 def _word_columns(block: Words, labels: tf.Tensor) -> tf.Tensor:
     words = _found(WORD, _folded(labels), 3)
-    pair = tf.where(words[:, 2:3] == "", "", words[:, :1] + " " + words[:, 1:2])
+    pair = tf.where(tf.equal(words[:, 2:3], ""), "", words[:, :1] + " " + words[:, 1:2])
     places = _distinct_places(unpacked(block.vocabulary), tf.concat([words, pair], 1))
     places = tf.pad(places, [(0, 0), (0, block.entries)], constant_values=block.width)[:, : block.entries]
-    return tf.ensure_shape(tf.where(places == block.width, np.int64(NO_COLUMN), places), [None, block.entries])
+    return tf.ensure_shape(tf.where(tf.equal(places, block.width), np.int64(NO_COLUMN), places), [None, block.entries])
 
 
 def _effect(block: Effect, labels: tf.Tensor) -> tf.Tensor:
@@ -78,11 +83,13 @@ def _text_numbers(block: TextNumbers, labels: tf.Tensor) -> tf.Tensor:
     keys, pattern = unpacked(block.keys), NUMBER_AND_UNIT.pattern
     found = _found(pattern, tf.strings.lower(labels, "utf-8"), 1)
     digits, units = (tf.strings.regex_replace(found, pattern, part) for part in (r"\1", r"\2"))
-    numbers = tf.strings.to_number(tf.where(found == "", "nan", tf.strings.regex_replace(digits, ",", "")), tf.float64)
-    is_other = (found != "") & tf.reduce_all(units[..., None] != keys, axis=2)
+    numbers = tf.strings.to_number(
+        tf.where(tf.equal(found, ""), "nan", tf.strings.regex_replace(digits, ",", "")), tf.float64
+    )
+    is_other = tf.not_equal(found, "") & tf.reduce_all(tf.not_equal(units[..., None], keys), axis=2)
     place = tf.strings.as_string(tf.cumsum(tf.cast(is_other, tf.int32), axis=1, exclusive=True))
-    is_key = tf.where(is_other, "#" + place, units)[..., None] == keys
-    is_first = is_key & (tf.cumsum(tf.cast(is_key, tf.int32), axis=1) == 1)
+    is_key = tf.equal(tf.where(is_other, "#" + place, units)[..., None], keys)
+    is_first = is_key & tf.equal(tf.cumsum(tf.cast(is_key, tf.int32), axis=1), 1)
     totals = tf.reduce_sum(tf.where(is_first, numbers[..., None], np.float64(0)), axis=1)
     return tf.ensure_shape(tf.where(tf.reduce_any(is_key, axis=1), totals, np.float64(np.nan)), [None, len(keys)])
 
@@ -106,7 +113,7 @@ def _found(pattern: str, texts: tf.Tensor, fewest: int) -> tf.Tensor:
 def _distinct_places(vocabulary: list[str], words: tf.Tensor) -> tf.Tensor:
     """Each row's known words' places in the vocabulary, ascending and once each, padded with its length."""
     places = tf.sort(_looked_up({word: place for place, word in enumerate(vocabulary)}, words, len(vocabulary)))
-    is_repeat = places == tf.pad(places[:, :-1], [(0, 0), (1, 0)], constant_values=-1)
+    is_repeat = tf.equal(places, tf.pad(places[:, :-1], [(0, 0), (1, 0)], constant_values=-1))
     return tf.sort(tf.where(is_repeat, np.int64(len(vocabulary)), places))
 
 

@@ -38,9 +38,11 @@ def best_share(errors: Floats, differences: Floats) -> float:
     """The s from 0 to 1 that best makes `errors` − s·`differences` small, with the weights of a pseudo-Huber loss."""
     if not differences.any():
         return USUAL_SHARE
-    midway = errors - differences / 2
-    weights = (1 + (midway / (3 * np.median(np.abs(midway)) or 1)) ** 2) ** -0.5
-    fitted = (weights * errors) @ differences / ((weights * differences) @ differences)
+    fitted = 0.5
+    for _ in range(4):
+        left = errors - fitted * differences
+        weights = (1 + (left / (3 * np.median(np.abs(left)) or 1)) ** 2) ** -0.5
+        fitted = float((weights * errors) @ differences / ((weights * differences) @ differences))
     # The prior counts for less where the errors are small beside the differences, since each row then says more.
     prior_rows = PRIOR_ROWS * min(1, np.mean((errors - fitted * differences) ** 2) / np.mean(differences**2))
     return float(np.clip((len(errors) * fitted + prior_rows * USUAL_SHARE) / (len(errors) + prior_rows), 0, 1))
