@@ -73,8 +73,13 @@ class ShardPool:
 
 def _in_threads(work: Work[Shard, Result], shards: Sequence[Shard], heartbeat: Heartbeat) -> Iterator[Result]:
     """The trainer's BLAS threads each take whole shards instead, since a pass is mostly not BLAS."""
-    with ThreadPoolExecutor(_threads()) as pool, _blas().limit(limits=1):
+    with ThreadPoolExecutor(_threads()) as pool, one_blas_thread():
         yield from pool.map(lambda shard: work(shard, heartbeat), shards)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    limit: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limit
 
 
 def _for_another(work: Work[Shard, Result], shards: Sequence[Shard]) -> list[Result]:

@@ -8,6 +8,7 @@ from scipy import linalg, optimize
 
 from pricefit.model.features.kernels import centre_terms, distances
 from pricefit.model.fields import Floats, Integers
+from pricefit.training.data.shards import one_blas_thread
 from pricefit.training.linalg.factor import cholesky, solved
 
 STEPS = 12
@@ -67,7 +68,8 @@ def fitted_scales(patches: list[Patch], guess: Floats) -> Scaled:
         return sum(values) + precision @ (logs - start) ** 2 / 2, sum(gradients) + precision * (logs - start)
 
     bounds, limits = optimize.Bounds(start - 6, start + 4), {"maxfun": STEPS, "maxiter": STEPS}
-    logs = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
+    with one_blas_thread():  # on matrices this small, threads only wait for one another
+        logs = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
     if logs.tobytes() not in degrees:
         objective(logs)
     return Scaled(np.exp(logs[:-2]), float(np.exp(logs[-1] - logs[-2])), degrees[logs.tobytes()])
