@@ -66,6 +66,8 @@ def refusal(fault: str) -> InvalidError:
 
 def _check_listing(archive: zipfile.ZipFile, size: int) -> None:
     members, expected = archive.infolist(), {DOCUMENT, *PATHS}
+    if expected.isdisjoint(archive.namelist()):  # a zip that was cut short may end in one of the zips that it holds
+        raise zipfile.BadZipFile
     if strange := [each.filename for each in members if each.filename not in expected]:
         raise refusal(f"holds {quoted(strange[0])}, which is no part of a checkpoint")
     if absent := expected - set(archive.namelist()):

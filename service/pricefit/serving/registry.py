@@ -4,14 +4,11 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from pricefit.model.saved import SavedVersion
 from pricefit.serving.facts import Warnings
 from pricefit.serving.pricer import Pricer
 from pricefit.store.models import ModelStore, Stored
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,11 +43,6 @@ class Registry:
             if len(self._loaded) > self.capacity:
                 del self._loaded[next(iter(self._loaded))]
             return loaded
-
-    def using(self, name: str, number: int | None, read: Callable[[Pricer], Result]) -> Result:
-        """For work that reads the version's files again. If it is deleted meanwhile, says that it is gone."""
-        loaded = self.load(name, number)
-        return self.models.using(name, loaded.stored.version.version, lambda _: read(loaded.pricer), loaded.stored)
 
     def refresh(self) -> None:
         """Forgets the versions of each model that any process has changed."""

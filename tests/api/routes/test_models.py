@@ -122,10 +122,12 @@ def test_evaluation_needs_the_versions_columns(service, model):
     assert "rooms" in ok(service.http.post(f"{path_of(model)}/evaluate", json=request), 422)["error"]
 
 
-def test_a_version_whose_files_go_while_it_is_loaded_is_gone_not_damaged(service, dataset):
+def test_a_loaded_version_needs_none_of_its_files_until_it_is_known_to_be_gone(service, dataset):
     job = service.train(dataset, kind="linear")
     registry = Registry((store := Store(service.store, service.environment["PRICEFIT_DATABASE_URL"])).models, 1, print)
     registry.load(job["model"], 1)
     store.models.delete(job["model"])
+    assert len(holdout(registry.load(job["model"], 1).pricer).holdout) == 300
+    registry.refresh()
     with pytest.raises(NotFoundError):
-        registry.using(job["model"], 1, holdout)
+        registry.load(job["model"], 1)

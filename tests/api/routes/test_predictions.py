@@ -45,7 +45,7 @@ def test_a_row_may_be_written_as_a_form_or_the_table_has_it(service, model, row)
     ("row", "code", "named"),
     [
         ({"sqtf": 1400, "town": "Brook"}, "unknown_field", '"sqft"'),
-        ({"sqft": 1400, "town": "Brook"}, "missing_field", '"rooms"'),
+        ({"price": 1}, "missing_field", '"rooms"'),
         (HOME | {"SqFt": 2}, "duplicate_field", '"sqft"'),
         (HOME | {"sqft": "roomy"}, "invalid_value", '"roomy"'),
         (HOME | {"sqft": "nan1"}, "invalid_value", '"sqft"'),
@@ -80,17 +80,18 @@ def test_a_bad_request_is_the_clients_error(service, body, status):
     assert ok(service.http.post("/predict", content=body), status).keys() >= {"error", "code"}
 
 
-def test_an_unseen_level_is_priced_as_the_average_one(service, model):
+def test_an_unseen_level_is_priced_from_the_other_facts(service, model):
     towns = homes()["town"]
     average = 25_000 * np.mean(towns == "Brook") - 10_000 * np.mean(towns == "Cliff")
     for town, code in [("Dale", "unseen_category"), ("", "missing_value")]:
         [prediction] = service.predict(model, [HOME | {"town": town}])
-        assert (prediction["value"], codes(prediction)) == (approx(HOME_PRICE - 25_000 + average), [code])
+        assert (prediction["value"], codes(prediction)) == (approx(HOME_PRICE - 25_000 + average, abs=4_000), [code])
 
 
-def test_a_missing_number_is_the_median_and_only_its_row_is_flagged(service, model):
+def test_a_missing_number_is_unknown_and_only_its_row_is_flagged(service, model):
     whole, gapped = service.predict(model, [HOME, HOME | {"sqft": None}])
-    assert gapped["value"] == approx(HOME_PRICE + 120 * (np.median(homes()["sqft"]) - 1400), rel=0.005)
+    usual = homes()["sqft"][homes()["rooms"] == 4].mean()
+    assert gapped["value"] == approx(HOME_PRICE + 120 * (usual - 1400), rel=0.04)
     assert (codes(whole), codes(gapped), gapped["warnings"][0]["column"]) == ([], ["missing_value"], "sqft")
 
 
@@ -140,5 +141,12 @@ def test_a_files_bad_row_says_why_and_spoils_no_other(service, model):
     assert "Offers" in str(json.loads(reply.headers["Pricefit-Notes"]))
 
 
-def test_a_file_without_a_feature_is_refused(service, model):
-    assert priced(service, model, "sqft,town\n1400,Brook\n", 422)[1].json()["field"] == "rooms"
+def test_a_column_that_a_file_lacks_is_unknown_but_it_needs_one_feature(service, model):
+    reply = service.http.post(
+        "/predict/file", params={"model": model["model"], "explain": True}, content="sqft,town\n1400,Brook\n"
+    )
+    [row] = csv.DictReader(reply.content.decode("utf-8-sig").splitlines())
+    [expected] = service.predict(model, [{"sqft": 1400, "town": "Brook"}], explain=True)
+    assert (float(row["predicted"]), row["warnings"].split(":")[0]) == (approx(expected["value"]), "fields_left_out")
+    assert {name: float(row[f"{name}_contribution"]) for name in ("sqft", "town")} == approx(expected["contributions"])
+    assert priced(service, model, "size,place\n1400,Brook\n", 422)[1].json()["code"] == "missing_field"

@@ -76,7 +76,7 @@ def test_warnings_name_their_rows(service, model):
         ({"inputs": HOME}, '"sqft" must be a list'),
         ({"inputs": COLUMNS | {"rooms": [4, 5]}}, '"rooms" has 2 rows'),
         ({"inputs": COLUMNS | {"sqfy": [1]}}, 'Did you mean "sqft"'),
-        ({"inputs": {"sqft": [1400], "rooms": [4]}}, 'lacks "town"'),
+        ({"inputs": {"price": [1400]}}, "none of the model's fields"),
         ({"inputs": COLUMNS | {"rooms": [True]}}, '"true" is not a number'),
         ({"inputs": COLUMNS | {"rooms": [[4, 5]]}}, "not a single value"),
         ({"inputs": COLUMNS | {"town": [[["Brook"]]]}}, "not a single value"),

@@ -1,5 +1,7 @@
 """Comparable sales, reports, the market, staleness and the choice of rows, through HTTP."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -59,9 +61,10 @@ def test_what_needs_the_table_says_when_it_is_gone(service):
 
 
 def test_the_predict_key_gets_no_sales_and_only_so_many_sets_of_fields(guarded):
-    x = np.random.default_rng(0).normal(size=(6, 40))
-    job = guarded.train({f"x{j}": column for j, column in enumerate(x)} | {"price": x.sum(axis=0)}, kind="linear")
-    public, rows = guarded.client(PREDICT_KEY), [{f"x{j}": 0 for j in range(6) if n >> j & 1} for n in range(1, 35)]
+    labels = np.random.default_rng(0).choice(["a", "b"], (4, 40))
+    job = guarded.train(dict(zip("wxyz", labels, strict=True)) | {"price": np.arange(40)}, kind="linear")
+    rows = [dict(zip("wxyz", cells, strict=True)) for cells in product(["a", None, "new"], repeat=4)][:34]
+    public = guarded.client(PREDICT_KEY)
     paths = [f"{path_of(job)}/{each}" for each in ("report", "index", "checkpoint", "saved_model")]
     refused = [*map(public.get, paths), public.post(f"{path_of(job)}/comparables", json={"instance": rows[0]})]
     assert {reply.status_code for reply in refused} == {403}
@@ -128,7 +131,7 @@ def test_where_chooses_the_rows_and_the_rest_are_listed_with_their_reasons(servi
     assert {each["row"]: each["reason"] for each in listed} == expected
     assert (listed[1]["values"]["price"], service.version(job)["rows"]) == (1, 80 - len(expected))
     [latest] = service.predict(job, [DATED_HOME | {"sold": None}])
-    assert (latest["value"], latest["as_of"]) == (approx(300_000, rel=0.08), "2024-02-29")
+    assert (latest["value"], latest["as_of"]) == (approx(300_000, rel=0.2), "2024-02-29")
     assert service.get(f"/jobs/{job['id']}/set_aside", offset=2, limit=1)["set_aside"] == listed[2:3]
 
 

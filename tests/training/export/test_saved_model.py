@@ -31,7 +31,7 @@ RENAMED = {"lot/m²": "lot/m2", "class": "class_"}
 CHANGES = [
     {"name": "BORG größe 1,250.5 hp, borg no 3 x"},
     {"name": "çerro"},
-    {"name": "-"},
+    {"name": "!!"},
     {"town": " brook "},
     {"lot/m²": None},
     {"lot/m²": 1e5},
@@ -56,9 +56,11 @@ def served(job, folder, rows):
 def test_prices_and_ranges_are_the_services_and_an_unknown_gets_none(local, tmp_path, options):
     job, features = local.train(cars(), **options), {name: cells[:20] for name, cells in cars().items()}
     rows = rows_of(features) + [USUAL | change for change in CHANGES]
-    found = served(job, tmp_path, [*rows, USUAL | {"town": "Dale"}, USUAL | {"Gr Liv Area": None}])
+    found = served(
+        job, tmp_path, [*rows, USUAL | {"town": "Dale"}, USUAL | {"name": "N/A"}, USUAL | {"Gr Liv Area": None}]
+    )
     for name in ("value", "low", "high"):
-        expected = [*(each[name] for each in local.predict(job, rows)), np.nan, np.nan]
+        expected = [*(each[name] for each in local.predict(job, rows)), np.nan, np.nan, np.nan]
         assert found[name] == approx(expected, rel=1e-7, nan_ok=True)
 
 

@@ -74,13 +74,13 @@ async def evaluate_version(name: str, number: Number, request: EvaluationRequest
 def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:
     against = service.registry.load(name, request.against) if request.against else None
     with opened(service, request.dataset) as table:
-        return service.registry.using(name, number, lambda pricer: evaluate(pricer, table, against, request.by))
+        return evaluate(service.registry.load(name, number).pricer, table, against, request.by)
 
 
 @router.get("/{name}/versions/{version}/holdout")
 def get_holdout(name: str, number: Number, service: TheService) -> Holdout:
     """A sample of held-out actual and predicted values, for plots."""
-    return service.registry.using(name, number, holdout)
+    return holdout(service.registry.load(name, number).pricer)
 
 
 @router.get("/{name}/schema")

@@ -15,16 +15,17 @@ from pricefit.model.features.text import unpacked
 from pricefit.model.features.text_numbers import NUMBER_AND_UNIT, TextNumbers
 from pricefit.model.features.words import Words
 from pricefit.model.fields import MISSING, UNSEEN, Field, Rows
-from pricefit.tables.parse.cells import level_key
+from pricefit.tables.parse.cells import NO_LEVEL, level_key
 
 WORD = r"[\pL\pN]+(?:\.\p{Nd}+)?"
 """`features.text.WORD`, as RE2 spells it."""
 
 
 def codes_of(field: Field, labels: tf.Tensor) -> tf.Tensor:
-    """A label is found as it is, or else with its case and spacing ignored. An empty one is missing."""
+    """A label is found as it is, or else with its case and spacing ignored. A blank or "n/a" is missing."""
     exact = {level: code for code, level in enumerate(field.levels) if field.counts[code]}
-    loose = {level_key(level): code for level, code in exact.items()} | {"": MISSING}
+    loose = {level_key(level): code for level, code in exact.items()}
+    loose = dict.fromkeys(NO_LEVEL, MISSING) | loose
     tidied = tf.strings.regex_replace(
         tf.strings.strip(tf.strings.regex_replace(_folded(labels), r"\s+", " ")), r"\.$", ""
     )
