@@ -75,6 +75,10 @@ def described(rows):
     return sales(rows).with_columns(description=pl.Series(texts))
 
 
+def broken(rows):
+    return described(rows).with_columns(pl.col("description").str.replace_all(", ", ",\n"))
+
+
 def encoded(encoding):
     return lambda table, path: path.write_text(table.write_csv(), encoding)
 
@@ -134,6 +138,7 @@ KINDS = [
     Kind("CSV, 50,000 levels", partial(sales, towns=50_000)),
     Kind("CSV, long text", described, rows=ROWS // 10),
     Kind("CSV, NA among 20 numbers", gappy, csv(null_value="NA"), rows=ROWS // 2),
+    Kind("CSV, text of several lines", broken, rows=ROWS // 10, plain=described),
     Kind("CSV, a blank row after each", write=csv(line_terminator="\n\n"), rows=ROWS // 5),
     Kind("Spaces", partial(numbers, width=10), csv(separator=" "), read_csv(sep=r"\s+")),
     Kind("gzip", write=gzipped, peer=read_csv(compression="gzip")),

@@ -16,9 +16,9 @@ print(*(min(timeit.repeat(work, number=1, repeat=3)) for work in (lambda: pandas
 """
 
 
-def send(file, url):
+def send(file, url, *options):
     """The reply's body. curl takes less of the machine than a client in Python would."""
-    return subprocess.check_output(["curl", "--silent", "--fail", "-X", "POST", "-T", file, url])
+    return subprocess.check_output(["curl", "--silent", "--fail", *options, "-X", "POST", "-T", file, url])
 
 
 if __name__ == "__main__":
@@ -29,6 +29,8 @@ if __name__ == "__main__":
         read, both = map(float, subprocess.check_output([peer_python("sklearn"), "-c", PANDAS, table]).split())
         glum = json.loads(subprocess.check_output([peer_python("glum"), PEERS / "glum_fit.py", table]))
         np.testing.assert_allclose([*running.weights(job).values()], glum["weights"], rtol=1e-7)
+        slow, _ = seconds(lambda: send(table, f"{running.url}/datasets", "--limit-rate", "100M"))
+        report("Uploading at 100 MiB/s", slow, "the transfer alone", table.stat().st_size / (100 * 2**20))
         report("Uploading 1,000,000 × 50", upload, "pandas.read_csv", read)
         report("From that file to a live line", upload + fit, "pandas + LinearRegression", both)
         report("From that file to a live line", upload + fit, "Polars + glum", glum["both"])
