@@ -126,7 +126,7 @@ class Problem:
 
     @cached_property
     def whitened(self) -> Scaling:
-        return self._with_target(whitened(self.statistics, self.factor))
+        return self._with_target(whitened(self.statistics, self.factor, as_operator=self.learned is not None))
 
     @cached_property
     def scaling(self) -> Scaling:

@@ -13,7 +13,7 @@ from pricefit.training.auto.huber import largest_errors, pull_in
 from pricefit.training.linalg.accumulators import GramAccumulator
 from pricefit.training.linalg.statistics import Statistics
 
-ROUNDS, FIRST_STRENGTH = 4, 5.0
+ROUNDS, FIRST_STRENGTH, ROWS_IN_CACHE = 4, 5.0, 256
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,9 @@ class PilotFit:
 
     def predict(self, rows: Rows | None = None) -> Floats:
         """For these rows, or for the sample."""
-        x = self._x if rows is None else self.features.encoder.encode(rows)
-        outputs: Floats = x.times(self.weights[:, None])[:, 0] + self.target.mean() - self.means @ self.weights
+        pieces = [self._x] if rows is None else map(self.features.encoder.encode, rows.pieces(ROWS_IN_CACHE))
+        products = np.concatenate([x.times(self.weights[:, None])[:, 0] for x in pieces])
+        outputs: Floats = products + self.target.mean() - self.means @ self.weights
         return outputs
 
     @property

@@ -1,9 +1,12 @@
 """The coordinates that descent works in, and the way back to the table's own units."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import linalg
+from scipy.sparse.linalg import LinearOperator
 
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.forward import Layer
@@ -69,15 +72,22 @@ def z_scores(statistics: Statistics, is_sparse: Flags, learned: Penalty | None) 
     return Scaling(statistics.mean[:-1], reciprocal(column_sizes(statistics, is_sparse, learned)))
 
 
-def whitened(statistics: Statistics, factor: Factor) -> Scaling:
+def whitened(statistics: Statistics, factor: Factor, as_operator: bool = False) -> Scaling:
     """Uncorrelated inputs of variance 1.
 
-    The loss curves equally in all directions, so any rate below 1 converges."""
+    The loss curves equally in all directions, so any rate below 1 converges.
+    `as_operator` saves inverting a wide factor, if the basis is only ever to multiply weights.
+    """
     if len(factor.kept) == len(statistics.mean) - 1:
-        return Scaling(statistics.mean[:-1], factor.inverse)
+        return Scaling(statistics.mean[:-1], _inverse_operator(factor.upper) if as_operator else factor.inverse)
     basis = np.zeros((len(statistics.mean) - 1,) * 2)
     basis[factor.kept, : len(factor.kept)] = factor.inverse
     return Scaling(statistics.mean[:-1], basis)
+
+
+def _inverse_operator(upper: Floats) -> LinearOperator:
+    solve, solve_transposed = (partial(linalg.solve_triangular, upper, trans=each, check_finite=False) for each in "NT")
+    return LinearOperator(upper.shape, solve, solve_transposed, solve, float, solve_transposed)
 
 
 def column_sizes(statistics: Statistics, is_sparse: Flags, learned: Penalty | None) -> Floats:

@@ -26,7 +26,7 @@ from pricefit.training.problems import Model
 
 MANY_LEVELS, MOST_LEVELS_SHOWN = 12, 30
 RAMPS_A_NUMBER, ALL_RAMPS, MOST_ONE_HOT = 16, 128, 128
-MOST_ROWS, ROWS_AT_ONCE = 100_000, 8_192
+MOST_ROWS, ROWS_AT_ONCE = 100_000, 1_024
 
 
 class Stack(NamedTuple):
