@@ -11,6 +11,7 @@ NUMPY_OPS = SimpleNamespace(
     astype=np.ndarray.astype,
     concatenate=np.concatenate,
     exp=np.exp,
+    fmax=np.fmax,
     interp=np.interp,
     isnan=np.isnan,
     maximum=np.maximum,

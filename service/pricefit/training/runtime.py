@@ -12,6 +12,7 @@ TENSOR_OPS = SimpleNamespace(
     astype=tf.cast,
     concatenate=tf.concat,
     exp=tf.exp,
+    fmax=lambda x, least: tf.where(x > least, x, least + tf.zeros_like(x)),
     isnan=tf.math.is_nan,
     maximum=tf.maximum,
     minimum=tf.minimum,

@@ -12,7 +12,7 @@ from pricefit.model.predictor import Predictor
 from pricefit.model.saved import TrainingRows
 from pricefit.schemas.common import Note
 
-FEWEST_ROWS, MOST_ROWS, ROWS_FOR_PAIRS, MOST_FOR_PAIRS = 30, 1_000, 200, 80
+FEWEST_ROWS, MOST_ROWS, ROWS_FOR_PAIRS, MOST_FOR_PAIRS = 30, 1_000, 60, 80
 LEFT_UNEXPLAINED, LEFT_BY_A_PAIR = 0.08, 0.02
 """Of the price's spread. The best honest columns, such as a diamond's weight, leave about 0.2."""
 NAMED_LIKE_A_PRICE = re.compile(r"pri[cx]|preis|precio|rate|per|unit|cost|value|amount|[/$€£]", re.IGNORECASE)
