@@ -255,3 +255,10 @@ def test_a_time_of_day_is_dropped_and_an_impossible_date_is_shown_whole(read):
     table = read("sold,price\n" + "".join(f"{cell},1\n" for cell in [*cells, "31/02/2024 10:00"]))
     assert table.cells["sold"] == [*(f"2024-03-{day}" for day in range(13, 29)), None]
     assert 'row 18 "31/02/2024 10:00"' in table.said("stray_cells")
+
+
+def test_a_parquet_file_of_over_a_thousand_columns_keeps_them_all(read):
+    """Polars would take a generator of that many columns for several frames, and stack them."""
+    pl.DataFrame({f"x{j}": [j, -j] for j in range(1_002)}).write_parquet(file := io.BytesIO())
+    table = read(file.getvalue())
+    assert [list(row.values()) for row in table.page(0, 5)] == [[*range(1_002)], [*range(0, -1_002, -1)]]

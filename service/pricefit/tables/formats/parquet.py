@@ -42,7 +42,7 @@ def open_parquet(source: SourceFile) -> Grid:
         size = _BATCH_CELLS // width
         for start in range(skip, rows, size):
             frame = table.slice(start, size).collect()
-            yield pl.DataFrame(cells if int(cells.name) in plain else series_to_text(cells) for cells in frame)
+            yield pl.DataFrame([cells if int(cells.name) in plain else series_to_text(cells) for cells in frame])
 
     head = [series_to_text(cells).fill_null("").to_list() for cells in table.head(HEAD_ROWS).collect()]
     notes = [

@@ -58,10 +58,16 @@ def _pair(numbers: Floats, prices: Floats) -> tuple[int, int] | None:
 def _gives_away(column: Floats, price: Floats) -> bool:
     known = ~np.isnan(column)
     column, price = column[known], price[known]
-    if len(np.unique(price)) < FEWEST_ROWS:
+    if len(np.unique(price)) < FEWEST_ROWS or not _are_related(column, price):
         return False
     unexplained = _unexplained(column, price)
     return unexplained < LEFT_UNEXPLAINED * (3 if _is_total(column, price) else 1) or _is_share(column, price)
+
+
+def _are_related(column: Floats, price: Floats) -> bool:
+    """A quick first test, which most columns fail: whether their ranks go together, one way or the other."""
+    ranks = [np.sort(each).searchsorted(each) for each in (column, price)]
+    return bool(ranks[0].any()) and bool(abs(np.corrcoef(ranks)[0, 1]) > 0.5)
 
 
 def _unexplained(column: Floats, price: Floats) -> float:
