@@ -1,5 +1,6 @@
 """What a user does in the console."""
 
+import re
 import uuid
 
 from tests.harness import to_csv
@@ -7,14 +8,44 @@ from tests.harness import to_csv
 
 def drop(page, table, name="sales.csv"):
     """Drags a file, whose text or columns are given, onto the page's drop zone."""
-    text = table if isinstance(table, str) else to_csv(table)
-    script = "([text, name]) => { const d = new DataTransfer(); d.items.add(new File([text], name)); return d; }"
-    page.locator(".drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(script, [text, name])})
+    drop_several(page, {name: table})
 
 
-def train(page, **fields):
+def drop_several(page, tables):
+    files = [[table if isinstance(table, str) else to_csv(table), name] for name, table in tables.items()]
+    script = """files => {
+        const transfer = new DataTransfer();
+        for (const [text, name] of files) transfer.items.add(new File([text], name));
+        return transfer;
+    }"""
+    page.locator(".drop").first.dispatch_event("drop", {"dataTransfer": page.evaluate_handle(script, files)})
+
+
+def visit(page, service, job, tab=""):
+    """Opens a page of the job's model."""
+    page.goto(f"{service.url}/#/models/{job['model']}{tab}")
+
+
+def control(page, name):
+    """A field of the price form."""
+    return page.locator(".fields").get_by_label(re.compile(f"^{name}"))
+
+
+def enter(page, **facts):
+    for name, value in facts.items():
+        field = control(page, name)
+        field.select_option(value) if field.evaluate("each => each.tagName") == "SELECT" else field.fill(str(value))
+
+
+def amounts(text):
+    return [float(each.replace(",", "")) for each in re.findall(r"\d[\d,]*(?:\.\d+)?", text)]
+
+
+def train(page, kind=None, **fields):
     """Fills in the training form by its labels and sends it. Returns the model's name."""
     name = uuid.uuid4().hex[:12]
+    if kind:
+        page.get_by_label("Kind of model").select_option(kind)
     for label, value in ({"Model name": name} | fields).items():
         page.get_by_label(label.replace("_", " ")).fill(str(value))
     press(page, "Train")

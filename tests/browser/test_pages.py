@@ -1,64 +1,24 @@
 """What holds on every page: keys, keyboards, phones, faults, and users' text."""
 
 import json
-import shutil
 import subprocess
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 from pytest import approx
-from tests.browser.steps import card, drop, follow, press, train
-from tests.harness import Service, to_csv
-from tests.sales import HOME_PRICE, homes
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "home-worth"
-API_KEY, PREDICT_KEY = "secret", "public-example-key"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """A copy of the example page, on an origin of its own. Yields its folder and address."""
-    folder = shutil.copytree(EXAMPLE, tmp_path_factory.mktemp("site"), dirs_exist_ok=True)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield folder, f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def guarded(tmp_path_factory, site):
-    folder, origin = site
-    keys = {"api_key": API_KEY, "predict_key": PREDICT_KEY, "cors_origins": origin}
-    with Service(tmp_path_factory.mktemp("store"), **keys) as running:
-        running.train(homes(), kind="linear", model="example")
-        config = folder / "config.js"
-        config.write_text(config.read_text().replace("http://127.0.0.1:8000", running.url))
-        yield running
-
-
-def test_the_example_page_prices_a_home_from_another_origin(page, guarded, site):
-    page.goto(site[1])
-    page.get_by_label("sqft").fill("1400")
-    page.get_by_label("rooms").fill("4")
-    page.get_by_label("town").select_option("Brook")
-    press(page, "Estimate")
-    expect(page.locator("#price")).to_have_text(f"${HOME_PRICE:,}")
-    page.get_by_label("rooms").fill("90")
-    press(page, "Estimate")
-    expect(page.locator("#doubts")).to_contain_text("well outside")
+from tests.browser.steps import card, drop, enter, follow, press, train
+from tests.harness import API_KEY, PREDICT_KEY, to_csv
+from tests.sales import homes
 
 
 def test_the_console_asks_for_the_key_until_it_is_right(page, guarded):
-    page.goto(f"{guarded.url}/#/models/example/price")
+    page.goto(f"{guarded.url}/#/models/default/price")
     for key in ("wrong", PREDICT_KEY, API_KEY):
         expect(page.get_by_role("dialog")).to_be_visible()
         expect(page.get_by_text("That is not the service's key")).to_be_visible(visible=key != "wrong")
         page.get_by_label("Key", exact=True).fill(key)
         page.keyboard.press("Enter")
+    enter(page, sqft=1400)
     expect(page.locator("output")).to_be_visible()
     page.reload()
     expect(page.get_by_label("curl request")).to_contain_text("$PRICEFIT_KEY")
@@ -79,7 +39,10 @@ def test_users_text_stays_text_in_the_page_and_in_both_snippets(page, service):
     follow(page, "See how good it is")
     expect(card(page, "What matters most")).to_contain_text(column)
     follow(page, "Price")
-    expect(page.locator("output")).to_have_text("7")
+    page.get_by_role("combobox").select_option(level)
+    page.get_by_role("spinbutton").fill("1")
+    expect(page.locator("output")).to_have_text("7.000")
+    expect(card(page, "Comparable sales")).to_contain_text(level)
     expect(page.locator("main img")).to_have_count(0)
 
     press(page, "Copy curl")
@@ -118,7 +81,7 @@ def test_a_keyboard_alone_gets_from_a_file_to_a_price(page, service, tmp_path):
     (path := tmp_path / "homes.csv").write_text(to_csv(homes()))
     page.goto(service.url)
     with page.expect_file_chooser() as chooser:
-        tab_to(page.locator("input[type=file]"))
+        tab_to(page.locator("input[type=file]").first)
         page.keyboard.press("Space")
     chooser.value.set_files(path)
     tab_to(page.get_by_label("Model name"))
@@ -126,6 +89,8 @@ def test_a_keyboard_alone_gets_from_a_file_to_a_price(page, service, tmp_path):
     tab_to(page.get_by_role("link", name="Get a price"))
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="keyboard", exact=True)).to_be_focused()
+    tab_to(page.get_by_role("spinbutton").first)
+    page.keyboard.type("1400")
     expect(page.locator("output")).to_be_visible()
 
 
@@ -137,6 +102,9 @@ def test_every_view_fits_a_phone(page, service, dataset, model, scheme):
     for path in ["", f"tables/{dataset['id']}", f"jobs/{model['id']}", *models]:
         page.goto("about:blank")
         page.goto(f"{service.url}/#/{path}")
+        if path.endswith("price"):
+            enter(page, sqft=1400)
+            expect(page.get_by_text("Adjusted price")).to_be_visible()
         expect(page.locator(".card").first).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
     red = page.evaluate("getComputedStyle(document.documentElement).backgroundColor.match(/\\d+/)[0]")
@@ -146,6 +114,7 @@ def test_every_view_fits_a_phone(page, service, dataset, model, scheme):
 def test_faults_are_named_and_can_be_retried(page, service):
     page.goto(f"{service.url}/#/models/nobody")
     expect(page.get_by_role("alert")).to_contain_text('no model "nobody"')
+    expect(page.get_by_role("alert")).not_to_contain_text("GET")
     page.context.set_offline(True)
     follow(page, "Go to the start")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")

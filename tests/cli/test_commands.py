@@ -216,3 +216,17 @@ def test_evaluate_exits_with_4_once_the_prices_have_moved_and_keeps_no_table(run
         assert (printed.split(":")[0], "Cliff" in printed) == (verdict, True)
     assert service.get("/datasets") == before
     assert "every row" in run("set-aside", job["id"]).stdout
+
+
+def test_advice_is_a_flag_or_a_command_that_works(run, service, name, tmp_path):
+    (file := tmp_path / "sales.csv").write_text(to_csv({"Order no": range(1, 301)} | homes()))
+    train = ["train", file, "-t", "price", "-m", name, "--kind", "linear"]
+    note, error = run(*train, "--learning-rate", 50, code=1).stderr.splitlines()[-2:]
+    assert note.endswith("If that is wrong, read the file with --type 'Order no:number'")
+    rate = shlex.split(error.partition("Train again with ")[2])
+    assert rate[0] == "--learning-rate"
+    run(*train, *rate)
+    held_back = run(*train, "--type", "Order no:number").stderr
+    run(*shlex.split(held_back.partition("To use it anyway, run: pricefit")[2]))
+    assert service.get(f"/models/{name}")["live"] == 2
+    assert "run: pricefit models" in run("models", "nobody", code=1).stderr

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pricefit.cli.remedies import worded
 from pricefit.errors import PricefitError, quoted
 
 if TYPE_CHECKING:
@@ -101,5 +102,12 @@ def plain_errors(as_json: bool = False) -> Iterator[None]:
         error = fault if isinstance(fault, PricefitError) else PricefitError(str(fault), "file_error")
         if as_json:
             print_json({"error": str(error), "code": error.code, **error.details})
-        typer.echo(printable(f"pricefit: {error} {ADVICE.get(error.code, '')}".rstrip()), err=True)
+        typer.echo(printable(f"pricefit: {_message(error)}"), err=True)
         raise typer.Exit(UNREACHABLE if error.code == "unreachable" else FAILED) from None
+
+
+def _message(error: PricefitError) -> str:
+    from pricefit.schemas.common import Remedy
+
+    remedy = Remedy.model_validate(error.details["remedy"]) if "remedy" in error.details else None
+    return f"{worded(str(error), remedy)} {ADVICE.get(error.code, '')}".rstrip()

@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from pricefit.cli.connection import printable
+from pricefit.cli.remedies import worded
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Dataset
 from pricefit.schemas.jobs import Job, RowSetAside
@@ -27,7 +28,7 @@ def dataset(table: Dataset) -> None:
 
 def notes(listed: Iterable[Note], label: str = "Note", style: str = "dim") -> None:
     for note in listed:
-        _say(stderr, f"{label}: {note.message}", style)
+        _say(stderr, f"{label}: {worded(note.message, note.remedy)}", style)
 
 
 def outcome(job: Job, version: Version) -> None:

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pricefit.cli.connection import AsJson, ModelName, ReadOverrides, Url, connected, pairs, print_json, printable
+from pricefit.cli.connection import (
+    AsJson,
+    ModelName,
+    ReadOverrides,
+    TypeOverrides,
+    Url,
+    connected,
+    pairs,
+    print_json,
+    printable,
+    read_options,
+)
 
 if TYPE_CHECKING:
     from pricefit.client import Client
@@ -28,6 +39,7 @@ def predict(
     interval: Annotated[float, typer.Option(help="The chance that a sale falls within its range.")] = 0.9,
     explain: Annotated[bool, typer.Option("--explain", help="Show what each field adds to the price.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail rather than warn.")] = False,
+    types: TypeOverrides = None,
     reading: ReadOverrides = None,
     url: Url = None,
     as_json: AsJson = False,
@@ -36,13 +48,14 @@ def predict(
     from pricefit.cli import display
 
     _refuse(bool(fields) == bool(file), "Give either fields, as in sqft=1650 area=Oakwood, or --file.")
-    _refuse(bool(fields and (output or reading)), "--output and --read go with --file.")
+    _refuse(bool(fields and (output or reading or types)), "--output, --read and --type go with --file.")
     _refuse(bool(file and strict), "--strict goes with fields, not with --file.")
     _refuse(bool(file and as_json and not output), "With --json, say where the CSV goes with --output.")
     options: dict[str, Any] = {"interval": interval} | ({} if version is None else {"version": version})
     with connected(url, as_json) as client:
         if file:
-            notes = _price_file(client, file, output, model, options | {"explain": explain} | pairs(reading))
+            options |= {"explain": explain} | read_options(reading, types)
+            notes = _price_file(client, file, output, model, options)
             display.notes(notes)
             if as_json:
                 print_json({"output": output, "notes": notes})

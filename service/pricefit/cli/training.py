@@ -20,6 +20,7 @@ from pricefit.cli.connection import (
     printable,
     read_options,
 )
+from pricefit.cli.remedies import worded
 from pricefit.errors import PricefitError
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def train(
 
 def require_success(job: "Job") -> None:
     if job.status != "succeeded":
-        typer.echo(printable(f"pricefit: {job.error or 'The job was cancelled.'}"), err=True)
+        typer.echo(printable(f"pricefit: {worded(job.error or 'The job was cancelled.', job.remedy)}"), err=True)
         raise typer.Exit(FAILED)
 
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from pricefit.errors import InvalidError, did_you_mean, quoted
-from pricefit.model.classes import classes_of
+from pricefit.model.classes import FEW_CLASSES, classes_of
 from pricefit.model.where import values_of
+from pricefit.schemas import remedies
 from pricefit.schemas.datasets import Column
 from pricefit.schemas.jobs import INTERCEPT, JobOptions
 from pricefit.schemas.kinds import KINDS
@@ -56,11 +57,11 @@ def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> str:
         raise _bad_column(target, "holds dates, but the target must be a number or a class")
     if type == "category" or options.traits.always_classifies:
         if options.traits.for_classes is None:
-            raise _bad_column(
-                target,
-                f'holds text, but kind "{options.kind}" needs numbers. Use kind "logistic" for classes, '
-                f"or upload with types={target.name}:number",
-            )
+            finding = f"Column {quoted(target.name)} holds text, but a linear model needs numbers."
+            advice = remedies.retype(finding, "If it holds amounts", target.name, "number")
+            if (target.distinct or 0) <= FEW_CLASSES:
+                advice = remedies.train(finding, "If it holds classes", kind="logistic")
+            raise advice.invalid("unusable_column", column=target.name)
         classes_of(table, target.name)
         return options.traits.for_classes
     # These speak of the table's own columns and units, which `auto` does not keep.

@@ -39,7 +39,7 @@ def submit(store: Store, asked: JobOptions, settings: Settings, key: str | None 
     options = _continuing(store, asked, table, settings) if asked.continue_from else plan(asked, table, settings)
     if not settings.scheduler:  # else only the trainer knows its memory
         require_room(options, table, settings)
-    return store.jobs.add(options, settings.max_queued_jobs, receipt)
+    return store.jobs.add(options, settings.max_queued_jobs, receipt, asked)
 
 
 def table_of(store: Store, options: JobOptions) -> Table:

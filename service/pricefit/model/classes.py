@@ -3,10 +3,11 @@
 import numpy as np
 
 from pricefit.errors import InvalidError, quoted
+from pricefit.schemas import remedies
 from pricefit.tables.parse.cells import number_text
 from pricefit.tables.table import Table
 
-MAX_CLASSES = 100
+FEW_CLASSES, MAX_CLASSES = 10, 100
 
 
 def classes_of(table: Table, target: str) -> list[str]:
@@ -22,14 +23,16 @@ def classes_of(table: Table, target: str) -> list[str]:
             "too_few_classes",
             column=target,
         )
-    if len(labels) > min(MAX_CLASSES, max(10, rows // 3)):
-        raise InvalidError(
+    if len(labels) > min(MAX_CLASSES, max(FEW_CLASSES, rows // 3)):
+        finding = (
             f"Column {quoted(target)} has too many different values to be classes: at least {len(labels):,} "
-            f'in {rows:,} rows. If they are amounts, use kind "auto" on a number column '
-            f"(upload with types={target}:number).",
-            "too_many_classes",
-            column=target,
+            f"in {rows:,} rows."
         )
+        if table.reading(target).type == "category":
+            advice = remedies.retype(finding, "If they are amounts", target, "number")
+        else:
+            advice = remedies.train(finding, "If they are amounts", kind="auto")
+        raise advice.invalid("too_many_classes", column=target)
     return labels
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pricefit.errors import InvalidError, quoted
 from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Floats, Integers, Rows, UnseenLabels
+from pricefit.schemas import remedies
 from pricefit.tables.parse.cells import name_key, number_text
 from pricefit.tables.table import Chunk, Table
 
@@ -74,12 +75,9 @@ class Sales:
                 message = f"Column {quoted(field.name)} is in {theirs}, but was in {ours} in training. Convert it."
                 raise InvalidError(message, "wrong_unit", column=field.name)
         if reading.type != field.reading.type:
-            raise InvalidError(
-                f"Column {quoted(field.name)} must hold {field.reading.type}s, as it did in training. "
-                f"Upload the table with types={field.name}:{field.reading.type}.",
-                "wrong_column_type",
-                column=field.name,
-            )
+            finding = f"Column {quoted(field.name)} must hold {field.reading.type}s, as it did in training."
+            advice = remedies.retype(finding, "To read it that way", field.name, field.reading.type)
+            raise advice.invalid("wrong_column_type", column=field.name)
 
     def _codes(self, chunk: Chunk) -> tuple[Integers, UnseenLabels]:
         codes = np.empty((len(chunk.numbers), len(self._categorical)), np.int32)

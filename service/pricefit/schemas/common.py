@@ -1,5 +1,7 @@
 """What requests and replies of every kind share."""
 
+import json
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -23,6 +25,26 @@ class Reply(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+class Remedy(Reply):
+    """The advice of a message, as data."""
+
+    action: Literal["reread", "train", "promote", "list"]
+    options: dict[str, Any] = Field(description="What to do it with. A null is for the user to choose.")
+    finding: str = Field(description="The message without its advice.")
+    condition: str | None = optional('When the advice applies, such as "If that is wrong".')
+
+    def worded(self, instruction: str) -> str:
+        """The whole message, with one interface's instruction."""
+        advice = f"{self.condition}, {instruction}" if self.condition else instruction[0].upper() + instruction[1:]
+        return f"{self.finding} {advice}"
+
+    def settings(self) -> Iterator[tuple[str, str | None]]:
+        """Each option's name and its value as text, once for each item of a list."""
+        for name, value in self.options.items():
+            for item in value if isinstance(value, list) else [value]:
+                yield name, item if item is None or isinstance(item, str) else json.dumps(item)
+
+
 class Note(Reply):
     """A guess that was made, or a reason for doubt."""
 
@@ -30,6 +52,7 @@ class Note(Reply):
     message: str
     column: str | None = optional()
     columns: list[str] | None = optional()
+    remedy: Remedy | None = optional()
 
 
 class Error(Reply):
@@ -41,6 +64,7 @@ class Error(Reply):
 
     error: str
     code: str
+    remedy: Remedy | None = optional()
 
 
 class Page(Request):

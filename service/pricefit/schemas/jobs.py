@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
-from pricefit.schemas.common import ModelName, Note, Reply, Request, VersionNumber, optional
+from pricefit.schemas.common import ModelName, Note, Remedy, Reply, Request, VersionNumber, optional
 from pricefit.schemas.datasets import Cell
 from pricefit.schemas.kinds import KINDS, Kind, KindName
 
@@ -152,9 +152,11 @@ class Job(Reply):
     loss_name: LossName | None = Field(None, description="Null until training starts.")
     devices: list[str] = Field([], description="Where the weights really were.")
     options: JobOptions
+    request: dict[str, Any] | None = optional("Only the options that were sent. Send these to train again.")
     warnings: list[Note] = []
     error: str | None = None
     code: str | None = None
+    remedy: Remedy | None = optional("For the `error`.")
     suggested_learning_rate: float | None = optional("When the code is `diverged`.")
     created_at: datetime
     started_at: datetime | None = None

@@ -179,6 +179,8 @@ class FormField(Feature):
     max: float | str | None = optional()
     unit: str | None = optional("The unit that the table's cells carried, such as `m2`.")
     levels: list[str] | None = optional("Categories: the commonest first, and none with fewer than 5 rows.")
+    importance: float = Field(0, description="Its share in moving the price. The fields' shares sum to 1.")
+    has_blanks: bool = Field(False, description='Whether null is priced like the blank cells, such as "no garage".')
 
 
 class Form(Reply):
@@ -186,5 +188,7 @@ class Form(Reply):
     version: int = Field(examples=[3])
     target: str = Field(examples=["price"])
     classes: list[str] | None = optional("A classifier's labels.")
+    currency: str | None = optional("The currency that the target's cells carried.")
+    time: str | None = optional("The field that says when a sale takes place.")
     fields: list[FormField]
     example: dict[str, Cell] = Field(examples=[{"sqft": 1500, "area": "Elm"}])

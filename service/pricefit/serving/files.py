@@ -1,6 +1,5 @@
 """Prices every row of a file."""
 
-from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -15,12 +14,20 @@ from pricefit.tables.parse.cells import name_key
 
 
 def price_file(pricer: Pricer, source: Path, out: Path, options: FileOptions, settings: Settings) -> list[Note]:
-    """Writes the file's rows to `out` with their prices after them. Returns the notes on how the file was read."""
+    """Writes the file's rows to `out` with their prices after them. Returns the notes on the file."""
     readings = {name_key(field.name): field.reading for field in pricer.predictor.fields.features}
-    add = partial(
-        _added_columns, pricer, PredictOptions(interval=options.interval, explain=options.explain, row_errors=True)
-    )
-    return annotate(source, options, settings, readings, add, out)
+    wanted = PredictOptions(interval=options.interval, explain=options.explain, row_errors=True)
+    rows = unpriced = 0
+
+    def add(columns: Columns) -> pl.DataFrame:
+        nonlocal rows, unpriced
+        added = _added_columns(pricer, wanted, columns)
+        rows, unpriced = rows + added.height, unpriced + added["predicted"].null_count()
+        return added.with_columns(pl.col(pl.Float64).round_sig_figs(options.digits)) if options.digits else added
+
+    notes = annotate(source, options, settings, readings, add, out)
+    message = f"Rows that could not be priced: {unpriced:,} of {rows:,}. The warnings column says why."
+    return [Note(code="rows_not_priced", message=message), *notes] if unpriced else notes
 
 
 def _added_columns(pricer: Pricer, options: PredictOptions, columns: Columns) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """What a form needs. The predict key can read this, so it must give no single sale away."""
 
-from pricefit.model.fields import Field, Fields
+from pricefit.model.estimator import Estimator
+from pricefit.model.fields import Field
 from pricefit.schemas.models import Form, FormField, Version
 
 MOST_LEVELS = 200
@@ -8,13 +9,21 @@ FEWEST_ROWS = 5
 """A level with fewer rows might identify a sale."""
 
 
-def form_of(version: Version, fields: Fields) -> Form:
-    listed = [_form_field(field) for field in fields.features]
+def form_of(version: Version, estimator: Estimator) -> Form:
+    fields = estimator.predictor.fields
+    has_blanks = dict(zip(fields.names, estimator.has_learned_gaps.tolist(), strict=True))
+    listed = [
+        _form_field(field).model_copy(
+            update={"importance": version.importance.get(field.name, 0), "has_blanks": has_blanks[field.name]}
+        )
+        for field in fields.features
+    ]
     example = {
         each.name: next(iter(each.levels or ()), None) if each.type == "category" else version.example[each.name]
         for each in listed
     }
     about = {"model": version.model, "version": version.version, "target": version.target, "classes": version.classes}
+    about |= {"currency": fields.target.reading.currency or None, "time": fields.time}
     return Form.model_validate(about | {"fields": listed, "example": example})
 
 

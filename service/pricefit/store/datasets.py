@@ -4,7 +4,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, insert, select
 
-from pricefit.errors import ConflictError, NotFoundError, quoted
+from pricefit.errors import ConflictError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Page
 from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import UNFINISHED
@@ -68,5 +69,5 @@ class DatasetStore:
 def find_dataset(connection: Connection, id: str) -> Dataset:
     document = connection.scalar(select(datasets.c.document).where(datasets.c.id == id))
     if document is None:
-        raise NotFoundError(f"There is no dataset {quoted(id)}. GET /datasets lists them.")
+        raise remedies.look_up(f"There is no dataset {quoted(id)}.", "datasets").not_found()
     return Dataset.model_validate(document)

@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from pricefit.errors import ConflictError, NotFoundError, QueueFullError, quoted
+from pricefit.errors import ConflictError, QueueFullError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Page
 from pricefit.schemas.jobs import UNFINISHED, Job, JobOptions, Point, Status
 from pricefit.store.database import Database
@@ -49,9 +50,13 @@ class JobStore:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def add(self, options: JobOptions, queue_limit: int, receipt: Receipt = NO_RECEIPT) -> Job:
-        now = datetime.now(UTC)
-        job = Job(id=new_id(), model=options.model, epochs=options.epochs, options=options, created_at=now)
+    def add(
+        self, options: JobOptions, queue_limit: int, receipt: Receipt = NO_RECEIPT, asked: JobOptions | None = None
+    ) -> Job:
+        now, sent = datetime.now(UTC), asked.model_dump(mode="json", exclude_unset=True) if asked else None
+        job = Job(
+            id=new_id(), model=options.model, epochs=options.epochs, options=options, request=sent, created_at=now
+        )
         document = job.model_dump(mode="json")
         row = {"id": job.id, "status": job.status, "attempt": 0, "request": document["options"]}
         with self.database.writing() as connection:
@@ -208,5 +213,5 @@ def change_job(connection: Connection, id: str, **changes: object) -> Job:
 def find_job(connection: Connection, id: str) -> Job:
     document = connection.scalar(select(jobs.c.document).where(jobs.c.id == id))
     if document is None:
-        raise NotFoundError(f"There is no job {quoted(id)}. GET /jobs lists them.")
+        raise remedies.look_up(f"There is no job {quoted(id)}.", "jobs").not_found()
     return Job.model_validate(document)

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from pricefit.errors import ConflictError, DamagedError, NotFoundError, quoted
+from pricefit.errors import ConflictError, DamagedError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note, Page
 from pricefit.schemas.datasets import TableColumns
 from pricefit.schemas.jobs import JobOptions
@@ -134,11 +135,12 @@ class ModelStore:
         model = _find_model(connection, name)
         number = model.live if number is None else number
         if number is None:
-            raise NotFoundError(f"Model {quoted(name)} has no live version. Name one, or PUT /models/{name}/live.")
+            finding = f"Model {quoted(name)} has no live version."
+            raise remedies.promote(finding, "Unless you name a version", name, None).not_found()
         query = select(versions).where(versions.c.model == name, versions.c.number == number)
         row = connection.execute(query).first()
         if row is None:
-            raise NotFoundError(f"Model {quoted(name)} has no version {number}. GET /models/{name} lists them.")
+            raise remedies.look_up(f"Model {quoted(name)} has no version {number}.", "models", name).not_found()
         version, request = Version.model_validate(row.document), JobOptions.model_validate(row.request)
         return Stored(
             version, self.files[row.folder], number == model.live, model.revision, request, model.table_columns or []
@@ -148,7 +150,7 @@ class ModelStore:
 def _find_model(connection: Connection, name: str) -> Row[Any]:
     row = connection.execute(select(models).where(models.c.name == name, ~models.c.deleted)).first()
     if row is None:
-        raise NotFoundError(f"There is no model {quoted(name)}. GET /models lists them; POST /jobs trains one.")
+        raise remedies.look_up(f"There is no model {quoted(name)}.", "models").not_found()
     return row
 
 
@@ -196,8 +198,5 @@ def _change_model(connection: Connection, name: str, **changes: object) -> None:
 def _held_back(version: Version, verdict: Verdict) -> list[Note]:
     if verdict.reason is None:
         return []
-    message = (
-        f"Version {version.version} is saved but not live: {verdict.reason}. "
-        f'To use it anyway, PUT {{"version": {version.version}}} to /models/{version.model}/live.'
-    )
-    return [Note(code="not_promoted", message=message)]
+    finding = f"Version {version.version} is saved but not live: {verdict.reason}."
+    return [remedies.promote(finding, "To use it anyway", version.model, version.version).note("not_promoted")]

@@ -75,9 +75,9 @@ def test_divergence_publishes_nothing_and_suggests_a_rate_that_works(service, da
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"learning_rate": 0.001, "epochs": 10}, "Raise learning_rate"),
-        ({"learning_rate": 0.999, "epochs": 10}, "Lower learning_rate"),
-        ({"learning_rate": 0.2, "epochs": 2}, "more epochs"),
+        ({"learning_rate": 0.001, "epochs": 10}, "too low. Train again with learning_rate"),
+        ({"learning_rate": 0.999, "epochs": 10}, "too high. Train again with learning_rate"),
+        ({"learning_rate": 0.2, "epochs": 2}, "epochs 8"),
         ({"scaling": "none", "epochs": 1_000}, "scaling"),
     ],
     ids=str,

@@ -87,4 +87,4 @@ def get_holdout(name: str, number: Number, service: TheService) -> Holdout:
 def get_schema(name: str, service: TheService) -> Form:
     """What a form needs: the live version's fields, their ranges and common levels, and an example."""
     loaded = service.registry.load(name, None)
-    return form_of(loaded.stored.version, loaded.pricer.predictor.fields)
+    return form_of(loaded.stored.version, loaded.pricer.estimator)

@@ -1,18 +1,19 @@
 // Shows the view that the address's hash names.
 
 import { h } from "./dom.js";
+import { message } from "./messages.js";
 import { homeView } from "./views/home.js";
-import { jobView } from "./views/job.js";
-import { overviewView, priceView, versionsView } from "./views/model.js";
-import { tableView } from "./views/table.js";
-import { button, heading, notice } from "./widgets.js";
+import { jobView } from "./views/job/page.js";
+import { accuracyView, priceView, versionsView } from "./views/model/page.js";
+import { tableView } from "./views/table/page.js";
+import { button, heading } from "./widgets.js";
 
 // A view takes a signal that fires when the user leaves it, and then its pattern's groups.
 const ROUTES = [
   [/^\/?$/, homeView],
-  [/^\/tables\/(\w+)$/, tableView],
+  [/^\/tables\/(\w+(?:\+\w+)*)$/, tableView],
   [/^\/jobs\/(\w+)$/, jobView],
-  [/^\/models\/(\w[\w.-]*)(?:\/versions\/(\d+))?$/, overviewView],
+  [/^\/models\/(\w[\w.-]*)(?:\/versions\/(\d+))?$/, accuracyView],
   [/^\/models\/(\w[\w.-]*)\/price$/, priceView],
   [/^\/models\/(\w[\w.-]*)\/versions$/, versionsView],
 ];
@@ -44,7 +45,7 @@ async function render(path, signal) {
 function failed(error) {
   return [
     heading("This page could not be shown"),
-    notice("error", error.message),
+    message("error", error),
     h("div", { class: "row" }, button("Try again", show), h("a", { href: "#/" }, "Go to the start")),
   ];
 }

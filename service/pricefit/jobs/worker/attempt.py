@@ -16,6 +16,7 @@ from pricefit.jobs.worker.reporter import Reporter
 from pricefit.jobs.worker.sharing import OtherTrainers
 from pricefit.logs import fields
 from pricefit.model.saved import SavedVersion
+from pricefit.schemas.common import Remedy
 from pricefit.settings import Settings
 from pricefit.store.jobs import Attempt, SupersededError
 from pricefit.store.store import Store
@@ -91,6 +92,8 @@ def _fail(reporter: Reporter, fault: Exception) -> None:
         log.error("Training failed", exc_info=fault, extra=fields(job=job))
         error = PricefitError(f"Training failed with {type(fault).__name__}. The service's log has the details.")
     advice = {name: value for name, value in error.details.items() if name == "suggested_learning_rate"}
+    if "remedy" in error.details:
+        advice["remedy"] = Remedy.model_validate(error.details["remedy"])
     reporter.flush(status="failed", error=str(error), code=error.code, **advice)
     log.info("Job ended", extra=fields(job=job, status="failed", code=error.code))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import chardet
 
 from pricefit.errors import InvalidError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import SourceFile, unreadable
 from pricefit.tables.formats.growing import open_growing, open_growing_text
@@ -43,4 +44,5 @@ def not_encoded_as(encoding: str, error: Exception) -> InvalidError:
     if isinstance(error, UnicodeDecodeError):
         near = error.object[max(0, error.start - 30) : error.end + 10].decode("ascii", "replace")
         place = f", near {quoted(near)}"
-    return unreadable(f"The file cannot be read as {quoted(encoding)}{place}. Set encoding, such as to cp1252.")
+    finding = f"The file cannot be read as {quoted(encoding)}{place}."
+    return remedies.reread(finding, "To try another encoding, such as cp1252", encoding=None).invalid("unreadable_file")

@@ -14,8 +14,9 @@ from statistics import median_high
 import polars as pl
 import polars.selectors as cs
 
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
-from pricefit.tables.formats.grid import OVERFLOW, Grid, PlainTypes, Row, to_text, unreadable
+from pricefit.tables.formats.grid import OVERFLOW, Grid, PlainTypes, Row, to_text
 from pricefit.tables.layout.header import VALUES, TableLayout, filled, kind_of
 from pricefit.tables.parse.cells import name_key, plain
 from pricefit.tables.table import Table
@@ -86,10 +87,12 @@ class Body:
 
     def refuse_long_rows(self) -> None:
         if long := self._skipped.get(Skip.LONG):
-            raise unreadable(
+            finding = (
                 f"Some rows have more cells than the table's {len(self._layout.names)} columns: {long}. "
-                "Put quotes round cells that hold the delimiter, or set delimiter or header_row."
+                "Put quotes round cells that hold the delimiter."
             )
+            advice = remedies.reread(finding, "If the file was misread", delimiter=None, header_row=None)
+            raise advice.invalid("unreadable_file")
 
     @property
     def notes(self) -> list[Note]:

@@ -7,8 +7,9 @@ from itertools import pairwise, zip_longest
 from typing import Literal
 
 from pricefit.errors import InvalidError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
-from pricefit.tables.formats.grid import HEAD_ROWS, Grid, Row, SourceFile, unreadable
+from pricefit.tables.formats.grid import HEAD_ROWS, Grid, Row, SourceFile
 from pricefit.tables.notes import file_note
 from pricefit.tables.parse.cells import NO_VALUE, name_key, plain, tidy
 from pricefit.tables.parse.dates import parse_both_ways
@@ -75,7 +76,8 @@ def find_layout(grid: Grid, source: SourceFile) -> TableLayout:
 
 
 def no_rows() -> InvalidError:
-    return unreadable("The file has no rows of data. If its only row is not a header, set header_row=0.")
+    advice = remedies.reread("The file has no rows of data.", "If its only row is not a header", header_row=0)
+    return advice.invalid("unreadable_file")
 
 
 def _padded(row: Row, width: int) -> Row:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.link import Link
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.training.auto.additive import FeatureChooser
 from pricefit.training.auto.pilot import PilotFit
@@ -146,9 +147,9 @@ def _set_aside_note(profile: Profile) -> list[Note]:
     listed = ", ".join(f"{price:,.10g}" for price in list(dict.fromkeys(prices.tolist()))[:5])
     message = (
         "Rows whose price is a placeholder, or many times off what the other rows suggest, were left out "
-        f'of the fit and the metrics: {len(prices):,}, with prices such as {listed}. Kind "linear" keeps every row.'
+        f"of the fit and the metrics: {len(prices):,}, with prices such as {listed}."
     )
-    return [Note(code="outliers", message=message, column=profile.fields.target.name)]
+    return [remedies.train(message, "To keep every row", kind="linear").note("outliers", profile.fields.target.name)]
 
 
 def _ceiling_note(profile: Profile, link: Link) -> list[Note]:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from pricefit.errors import InvalidError
 from pricefit.model.fields import Flags, Floats, Integers, Rows
 from pricefit.model.sales import Fingerprints, places_among
+from pricefit.schemas import remedies
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.data.profile import Profile
 
@@ -77,10 +77,8 @@ def split(profile: Profile, options: JobOptions) -> Split:
     else:
         held = _highest(keys, share)
     if held.all() or not held.any():
-        raise InvalidError(
-            f"The rows are too much alike, or too few, to hold out {share:.0%} of them. Set validation to 0.",
-            "cannot_split",
-        )
+        finding = f"The rows are too much alike, or too few, to hold out {share:.0%} of them."
+        raise remedies.train(finding, validation=0).invalid("cannot_split")
     return Split((~held).astype(np.int8), held_out=1)
 
 

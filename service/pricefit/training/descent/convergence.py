@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from pricefit.errors import InvalidError
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.training.descent.initializers import default_rate
 from pricefit.training.descent.model import TrainableModel
@@ -56,17 +58,20 @@ class Convergence:
             found = f"The loss ended at {loss:.4g}, about {gap:.3g} above the least possible."
         if not short:
             return []
-        return [Note(code="not_converged", message=f"{found} {self._advice(rate)}")]
+        better = self._better_options(rate, state.epoch)
+        if "learning_rate" in better:
+            found += f" The learning rate is too {'high' if rate > better['learning_rate'] else 'low'}."
+        return [remedies.train(found, **better).note("not_converged")]
 
-    def _advice(self, rate: float) -> str:
+    def _better_options(self, rate: float, epochs: int) -> dict[str, Any]:
         options, safe_rate = self.model.problem.options, default_rate(self.model)
-        if rate > 3 * safe_rate:
-            return f"Lower learning_rate to about {safe_rate:g}."
-        if rate < safe_rate / 3:
-            return f"Raise learning_rate to about {safe_rate:g}, or run more epochs."
+        if not safe_rate / 3 <= rate <= 3 * safe_rate:
+            return {"learning_rate": safe_rate}
         if options.scaling != "auto":
-            return 'Set scaling to "auto", or run more epochs.'
-        return "Run more epochs." if options.epochs else "Try another optimizer, or a larger batch_size."
+            return {"scaling": "auto"}
+        if options.batch_size and not options.epochs:
+            return {"batch_size": 4 * options.batch_size}
+        return {"epochs": 4 * max(epochs, 1)}
 
     @cached_property
     def solution(self) -> Solution:
@@ -86,8 +91,5 @@ class Convergence:
 def divergence(state: TrainingState, rate: float, suggested: float) -> InvalidError:
     start, end, epoch = state.initial_loss, state.latest.loss[0], state.epoch
     change = f"rose from {start:.4g} to {end:.4g}" if math.isfinite(end) else "stopped being finite"
-    return InvalidError(
-        f"Training diverged: at a learning_rate of {rate:g} the loss {change} by epoch {epoch:,}. Try {suggested:g}.",
-        "diverged",
-        suggested_learning_rate=suggested,
-    )
+    finding = f"Training diverged: at a learning rate of {rate:g} the loss {change} by epoch {epoch:,}."
+    return remedies.train(finding, learning_rate=suggested).invalid("diverged", suggested_learning_rate=suggested)

@@ -11,6 +11,7 @@ from pricefit.model.features.one_hot import OneHot
 from pricefit.model.fields import Floats, Rows
 from pricefit.model.forward import Layer
 from pricefit.model.predictor import Predictor
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.schemas.jobs import INTERCEPT
 from pricefit.schemas.models import Coefficient
@@ -131,8 +132,8 @@ def _redundancy_notes(problem: Problem, names: list[str]) -> list[Note]:
     return notes
 
 
-_SEPARABLE = Note(
-    code="separable",
-    message="Some rows' class follows from the features without error, so the weights have no finite optimum "
-    "and the probabilities are overconfident. Set l2, such as 0.001.",
-)
+_SEPARABLE = remedies.train(
+    "Some rows' class follows from the features without error, so the weights have no finite optimum "
+    "and the probabilities are overconfident.",
+    l2=0.001,
+).note("separable")

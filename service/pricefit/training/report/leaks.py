@@ -10,6 +10,7 @@ from pricefit.model.fields import Floats
 from pricefit.model.partial.models import Fact, PartialModels
 from pricefit.model.predictor import Predictor
 from pricefit.model.saved import TrainingRows
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 
 FEWEST_ROWS, MOST_ROWS, ROWS_FOR_PAIRS, MOST_FOR_PAIRS = 30, 1_000, 60, 80
@@ -33,9 +34,10 @@ def leaks(predictor: Predictor, training: TrainingRows) -> list[Note]:
     facts = np.where(np.isin(np.arange(len(names)), list(found)), Fact.UNKNOWN, Fact.KNOWN).astype(np.int8)
     error = PartialModels(predictor, training, sample).model_for(facts).typical_error
     without = "" if error is None else f" Without it, the typical error is about {error:.0%}."
-    advice = "If it is only known after a sale, the metrics flatter the model: exclude it and train again."
+    doubt = f"nearly gives the price away, so the metrics may flatter the model.{without}"
+    condition = "If it is only known after a sale"
     return [
-        Note(code="possible_leak", message=f"{subject} nearly gives the price away.{without} {advice}", column=names[j])
+        remedies.train(f"{subject} {doubt}", condition, exclude=[names[j]]).note("possible_leak", names[j])
         for j, subject in found.items()
     ]
 

@@ -3,11 +3,12 @@ import { disclosure } from "../widgets.js";
 
 const SHOWN = 10;
 
-/** A bar for each of an object's values, longest first. Negative ones run left from a shared zero. */
-export function bars(values, format) {
-  const ranked = Object.entries(values).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
-  const low = Math.min(0, ...Object.values(values));
-  const span = Math.max(0, ...Object.values(values)) - low || 1;
+/** A bar for each of the [label, value] pairs, longest first. Negative ones run left from a shared zero. */
+export function bars(pairs, format) {
+  const ranked = pairs.toSorted(([, a], [, b]) => Math.abs(b) - Math.abs(a));
+  const values = pairs.map(([, value]) => value);
+  const low = Math.min(0, ...values);
+  const span = Math.max(0, ...values) - low || 1;
 
   function row([name, value]) {
     const bar = h("span", { class: value < 0 ? "bar down" : "bar" });
@@ -16,7 +17,7 @@ export function bars(values, format) {
     return h("li", {}, h("span", { title: name }, name), h("span", {}, bar), h("span", {}, format(value)));
   }
 
-  const list = (pairs) => h("ul", { class: "bars" }, pairs.map(row));
+  const list = (some) => h("ul", { class: "bars" }, some.map(row));
   const rest = ranked.slice(SHOWN);
   return [list(ranked.slice(0, SHOWN)), rest.length > 0 && disclosure(`${rest.length} more`, list(rest))];
 }

@@ -6,7 +6,7 @@ import { linear } from "./scales.js";
 
 const MARGIN = { top: 26, right: 14, bottom: 42 };
 const INSET = 6;
-const LETTER_WIDTH = 7;
+const LETTER_WIDTH = 8.5;
 
 /**
  * An element whose `draw({x, y, marks})` shows a plot, and shows it again at each new size.
@@ -32,7 +32,7 @@ function drawing({ x, y, marks }, fullWidth, fullHeight) {
   const up = (y.scale ?? linear)(y.values, height / 55, y);
   const left = 12 + LETTER_WIDTH * Math.max(3, ...up.ticks.map((tick) => up.label(tick).length));
   const width = fullWidth - left - MARGIN.right;
-  const across = linear(x.values, Math.min(width / 60, 7), x);
+  const across = (x.scale ?? linear)(x.values, Math.min(width / 60, 7), x);
   const px = (value) => INSET + across.share(value) * (width - 2 * INSET);
   const py = (value) => height - INSET - up.share(value) * (height - 2 * INSET);
   const text = (content, attributes) => svg("text", attributes, content);

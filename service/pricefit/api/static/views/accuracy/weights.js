@@ -1,19 +1,23 @@
 // What a version has learned.
 
-import { bars } from "../charts/bars.js";
-import { h } from "../dom.js";
-import { amount, listed, percent, plural } from "../format.js";
-import { card, muted, table } from "../widgets.js";
+import { bars } from "../../charts/bars.js";
+import { h } from "../../dom.js";
+import { amount, listed, percent, plural } from "../../format.js";
+import { card, muted, table } from "../../widgets.js";
 
 const CHOICES = {
   curves: (names) => `The effect of ${names} follows a curve.`,
-  interactions: (names) => `The effects of ${names} depend on one another.`,
+  interactions: (names) => `The effects of ${names} depend on other columns.`,
   location: (names) => `It reads ${names} as a place on a map.`,
   words: (names) => `It reads ${names} word by word.`,
 };
 
 export const importanceCard = ({ importance }) =>
-  card("What matters most", muted("Each column's share in moving the estimate."), bars(importance, percent));
+  card(
+    "What matters most",
+    muted("Each column's share in moving the estimate."),
+    bars(Object.entries(importance), percent),
+  );
 
 export function weightsCard({ coefficients, chosen, classes, target }) {
   if (coefficients) return coefficientsCard(coefficients, classes ? "the log-odds" : target);
@@ -27,6 +31,7 @@ function choices(chosen, target) {
   const sentences = [
     chosen.log_target && `Each column changes ${target} by a percentage, not by a fixed amount.`,
     ...Object.entries(CHOICES).map(([key, say]) => chosen[key].length > 0 && say(listed(chosen[key]))),
+    chosen.networks > 0 && `${percent(chosen.networks)} of each estimate comes from small neural networks.`,
     `It fitted ${plural(chosen.weights, "weight")}.`,
   ];
   return h(

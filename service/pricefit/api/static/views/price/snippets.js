@@ -1,8 +1,8 @@
 // The form's request as code to copy. A column's name or a level must stay data in each language.
 
-import { fill, h } from "../dom.js";
-import { key } from "../key.js";
-import { button, card, muted, split } from "../widgets.js";
+import { fill, h } from "../../dom.js";
+import { key } from "../../key.js";
+import { button, card, muted, split } from "../../widgets.js";
 
 const COPIED_MILLISECONDS = 1500;
 const URL_OF_PREDICT = new URL("predict", location.href).href;
@@ -40,10 +40,15 @@ export function snippetsCard() {
   const blocks = [block("curl", curl), block("fetch()", script)];
   const advice = "The same request, to copy. A web page needs its origin listed in PRICEFIT_CORS_ORIGINS";
   const about = muted(advice, key() ? ", and must hold only the predict key." : ".");
-  return {
-    element: card("Use it from your app", about, split(blocks.map(({ element }) => element))),
-    show: (request) => blocks.forEach(({ show }) => show(request)),
-  };
+  const element = card("Use it from your app", about, split(blocks.map((each) => each.element)));
+
+  /** With no request, the card is hidden. */
+  function show(request) {
+    element.hidden = !request;
+    if (request) blocks.forEach((each) => each.show(request));
+  }
+
+  return { element, show };
 }
 
 function block(title, write) {

@@ -1,27 +1,27 @@
 // With one feature: the line as it was at each epoch, over the table's points.
 
-import { get } from "../api.js";
-import { chart, dot, line } from "../charts/chart.js";
-import { extent } from "../charts/scales.js";
-import { fill, h } from "../dom.js";
-import { amount, count } from "../format.js";
-import { button, card, muted, notice } from "../widgets.js";
+import { get } from "../../api.js";
+import { chart, dot, line } from "../../charts/chart.js";
+import { extent } from "../../charts/scales.js";
+import { fill, h } from "../../dom.js";
+import { amount, count } from "../../format.js";
+import { button, card, muted, notice } from "../../widgets.js";
 
 const INTERCEPT = "(intercept)";
 const MOST_POINTS = 1000;
 const REPLAY_MILLISECONDS = 4000;
 
 /** The element stays hidden unless the job's history holds a line. */
-export function settling() {
+export function fittedLine() {
   const element = h("div", { hidden: true });
-  let scene;
+  let extending;
 
   function show({ options }, history) {
     const [feature, ...others] = options.features ?? [];
     const lines = history.filter(({ weights }) => weights && Object.hasOwn(weights, feature));
     if (options.kind !== "linear" || others.length || lines.length < 2) return;
-    scene ??= open(options, feature);
-    scene.then((extend) => extend?.(lines));
+    extending ??= open(options, feature);
+    extending.then((extend) => extend?.(lines));
   }
 
   async function open({ dataset, target }, feature) {
