@@ -58,7 +58,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCHMARKS := predict restart latency upload training files features interfaces scale
+BENCHMARKS := predict restart latency upload training files features valuation interfaces scale
 
 bench: install
 	$(foreach name,$(BENCHMARKS),$(BIN)/python -m benchmarks.$(name) &&) true

@@ -10,12 +10,14 @@ from tests.harness import answers, free_port, until
 
 
 class Peer:
+    script = "sklearn_model.py"
+
     def __init__(self, table):
         self.folder, self.port = table.with_name(f"{table.stem}-{self.environment}"), free_port()
         self.python, self.model = peer_python(self.environment), self.folder / "model.joblib"
         self.url = f"http://127.0.0.1:{self.port}{self.route}"
         self.folder.mkdir()
-        subprocess.run([self.python, PEERS / "sklearn_model.py", table, self.model], check=True)
+        subprocess.run([self.python, PEERS / self.script, table, self.model], check=True)
 
     @contextmanager
     def running(self):
@@ -42,6 +44,10 @@ class FastAPI(Peer):
 
     def prices(self, reply):
         return reply["predictions"]
+
+
+class CatBoost(FastAPI):
+    name, environment, script = "FastAPI + CatBoost", "boosting", "catboost_model.py"
 
 
 class MLServer(Peer):

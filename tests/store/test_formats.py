@@ -28,6 +28,13 @@ def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format, 
         for model in JOBS:
             for now, then in zip(service.predict({"model": model}, ROWS), recorded[model], strict=True):
                 assert numbers_of(now) == approx(numbers_of(then)), model
+        few_facts = service.ask({"model": "auto"}, [{"sqft": 1_400}])
+        assert (few_facts.status_code, "Train it again" in few_facts.text) == (
+            (422, True) if format < "0003" else (200, False)
+        )
+        archive = service.http.get("/models/auto/versions/1/checkpoint").content
+        assert service.http.post("/models/copy/versions", content=archive).status_code == 201
+        assert service.predict({"model": "copy"}, ROWS) == service.predict({"model": "auto"}, ROWS)
         [dataset] = service.get("/datasets")["datasets"]
         assert [job["status"] for job in service.get("/jobs")["jobs"]] == ["succeeded"] * len(JOBS)
         again = service.http.post(f"/datasets/{dataset['id']}/reread").json()

@@ -38,7 +38,9 @@ class LevelBasis:
     field: int
     of_code: sparse.csr_array
     """(2 + levels, columns)"""
-    terms: list[str]
+    terms: Integers
+    """Packed."""
+    first_term: int
     x: sparse.csr_array
     penalty: sparse.csr_array
 
@@ -49,6 +51,7 @@ class LevelBasis:
         has_own = (counts >= FEWEST_ROWS) & (with_levels | (np.arange(len(counts)) == MISSING - UNSEEN))
         columns = np.where(has_own, np.cumsum(has_own), 0)
         of_code = sparse.csr_array((np.ones(len(counts)), columns, np.arange(len(counts) + 1)))
+        first_term = of_code.shape[1]
         penalties, terms = np.full(of_code.shape[1], LEVEL_PENALTY), []
         if np.count_nonzero(counts) > TEXT_LEVELS:
             shared = np.flatnonzero(np.sign(counts[-UNSEEN:]) @ text.uses >= FEWEST_ROWS)
@@ -56,11 +59,17 @@ class LevelBasis:
             uses = sparse.diags_array(np.diff(uses.indptr).clip(1) ** -0.5) @ uses
             of_code, terms = sparse.hstack([of_code, uses], "csr"), [text.words[each] for each in shared]
             penalties = np.append(penalties, np.full(len(shared), TERM_PENALTY))
-        return cls(field, of_code, terms, of_code[codes - UNSEEN], sparse.diags_array(penalties, format="csr"))
+        return cls(
+            field,
+            of_code,
+            packed(terms),
+            first_term,
+            of_code[codes - UNSEEN],
+            sparse.diags_array(penalties, format="csr"),
+        )
 
     def effect(self, weights: Floats) -> Effect:
-        of_terms = weights[len(weights) - len(self.terms) :].astype(float)
-        return Effect(np.array(self.field), self.of_code @ weights, packed(self.terms), of_terms)
+        return Effect(np.array(self.field), self.of_code @ weights, self.terms, weights[self.first_term :].copy())
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from pricefit.model.fields import MISSING, UNSEEN, Field, Flags, Floats, Integer
 from pricefit.model.partial.models import Fact
 
 STALE_DAYS = 120
+TOO_OLD = "This version was trained before a price could be given from only some of its fields."
 
 Warnings = dict[int, list[dict[str, Any]]]
 """Notes, ready for JSON, by row."""
@@ -60,7 +61,12 @@ class Inspector:
             is_null[:, time] = is_unknown[:, time] = left_out[:, time] = False
             years = self._inspect_time(rows.numbers[:, time], warnings)
         for row in np.flatnonzero(left_out.any(axis=1)).tolist():
-            warnings[row].append(self._left_out_note(left_out[row].tobytes()))
+            warnings[row].append(note := self._left_out_note(left_out[row].tobytes()))
+            if not self._knows_rows:
+                message = (
+                    f"Row {row} lacks {quoted(note['columns'][0])}. {TOO_OLD} Train it again, or send every field."
+                )
+                raise InvalidError(message, "missing_field", row=row, field=note["columns"][0])
         for row, j in _cells(is_null):
             warnings[row].append(self._gap_notes[j])
         for row, j in _cells((rows.numbers < self._low) | (rows.numbers > self._high)):
@@ -70,8 +76,8 @@ class Inspector:
         for (row, j), label in rows.unseen_labels.items():
             if not self._estimator.prices_new_levels[width + j]:
                 facts[row, width + j] = Fact.NEW
-            if note := self._unseen_note(width + j, label, strict):
-                warnings[row].append(note)
+            if unseen := self._unseen_note(width + j, label, strict):
+                warnings[row].append(unseen)
         return Inspection(warnings, facts if np.count_nonzero(facts) else None, given, years)
 
     def filled(self, rows: Rows, facts: Integers) -> Rows:
@@ -97,12 +103,6 @@ class Inspector:
     def _note_on_left_out(self, flags: bytes) -> dict[str, Any]:
         names = [field.name for field, is_left_out in zip(self._all, flags, strict=True) if is_left_out]
         listed = ", ".join(map(quoted, names[:5])) + f" and {len(names) - 5} more" * (len(names) > 5)
-        if not self._knows_rows:
-            message = (
-                f"A row lacks {listed}. This version was trained before a price could be given from some of its "
-                "fields. Train it again, or send every field."
-            )
-            raise InvalidError(message, "missing_field", field=names[0])
         return {"code": "fields_left_out", "message": f"Priced without {listed}.", "columns": names}
 
     def _gap_note(self, j: int) -> dict[str, Any]:

@@ -124,7 +124,7 @@ def test_where_chooses_the_rows_and_the_rest_are_listed_with_their_reasons(servi
     terms = np.where(np.arange(80) % 4 == 0, "Family", "market")
     prices = [*np.where(terms == "Family", table["price"] / 2, table["price"])]
     prices[1:3] = 1, None
-    where = {"Terms": {"not_in": ["family"]}, "sold": {"max": "1 March 2024"}}
+    where = {"Terms": {"not_in": ["family"]}, "sold": {"max": "1 March 2024"}, "town": {"in": ["aston", "Brook"]}}
     job = service.train(table | {"terms": terms, "price": prices}, where=where, exclude=["terms"])
     listed = service.get(f"/jobs/{job['id']}/set_aside")["set_aside"]
     expected = {row: "where" for row in range(80) if row % 4 == 0 or row > 60} | {1: "outlier", 2: "missing_target"}

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
+
+import numpy as np
 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DenseBlock
@@ -29,10 +31,16 @@ class Effect(DenseBlock):
     def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         effects = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN)
         for row, label in rows.unseen_in(int(self.field)):
-            if known := [self._weight_of[term] for term in terms_of(label) if term in self._weight_of]:
-                effects[row] += math.fsum(known) / math.sqrt(len(known))
+            if known := sorted(self._place_of[term] for term in terms_of(label) if term in self._place_of):
+                effects[row] += self.term_weights[known].sum() / math.sqrt(len(known))
         return effects[:, None]
 
     @cached_property
-    def _weight_of(self) -> dict[str, float]:
-        return dict(zip(unpacked(self.terms), self.term_weights.tolist(), strict=True))
+    def _place_of(self) -> dict[str, int]:
+        return _places(self.terms.tobytes())
+
+
+@lru_cache(maxsize=8)
+def _places(terms: bytes) -> dict[str, int]:
+    """The models for different sets of facts share one, since a long text has very many terms."""
+    return {term: place for place, term in enumerate(unpacked(np.frombuffer(terms, np.uint8)))}

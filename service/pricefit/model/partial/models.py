@@ -24,7 +24,7 @@ from pricefit.model.predictor import Predictor
 from pricefit.model.saved import Sample, TrainingRows
 from pricefit.model.uncertainty.ranges import Described, Ranges
 
-MOST_FIELDS, MOST_MODELS = 10, 64
+MOST_FIELDS, MOST_MODELS = 10, 48
 CALIBRATION_ROWS, FEWEST_CALIBRATION_ROWS = 600, 200
 LARGE_SAMPLE, LEAST_STEP = 5_000, 0.05
 

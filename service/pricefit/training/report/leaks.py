@@ -69,7 +69,7 @@ def _gives_away(column: Floats, price: Floats) -> bool:
 def _are_related(column: Floats, price: Floats) -> bool:
     """A quick first test, which most columns fail: whether their ranks go together, one way or the other."""
     ranks = [np.sort(each).searchsorted(each) for each in (column, price)]
-    return bool(ranks[0].any()) and bool(abs(np.corrcoef(ranks)[0, 1]) > 0.5)
+    return bool(ranks[0].any()) and bool(np.abs(np.corrcoef(ranks)).min() > 0.5)
 
 
 def _unexplained(column: Floats, price: Floats) -> float:
