@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from types import FrameType
 
 from anyio import to_thread
@@ -20,7 +21,8 @@ log = logging.getLogger(__name__)
 
 REFRESH_SECONDS, GRACE_SECONDS = 0.25, 15
 WARM_AFTER_SECONDS = 1
-"""The first prices after a start come before the first reader."""
+"""The first prices after a start come before the first reader, and before the import that a few facts need."""
+FEW_FACTS = "pricefit.model.partial.models"
 
 
 @asynccontextmanager
@@ -30,7 +32,9 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _handle_stop_signal(stop, service)
     with service.store.in_use(), service.readers:
         task = asyncio.create_task(_refresh_periodically(service))
-        asyncio.get_running_loop().call_later(WARM_AFTER_SECONDS, service.readers.warm)
+        loop = asyncio.get_running_loop()
+        loop.call_later(WARM_AFTER_SECONDS, service.readers.warm)
+        loop.call_later(WARM_AFTER_SECONDS, threading.Thread(target=import_module, args=[FEW_FACTS], daemon=True).start)
         yield
         task.cancel()
 

@@ -132,7 +132,10 @@ def _time(options: JobOptions, table: Table, features: list[str]) -> str | None:
 
 def _method(options: JobOptions, kind: str, rows: int) -> dict[str, object]:
     """The defaults that depend on other options. The trainer chooses the rate, which depends on the rows."""
-    defaults: dict[str, object] = {"optimizer": "sgd" if _descent_options(options) else "direct"}
+    is_whitened = (
+        KINDS[kind].learns_features and options.scaling == "auto" and not options.l1
+    )  # and so converges quickly
+    defaults: dict[str, object] = {"optimizer": "sgd" if is_whitened or _descent_options(options) else "direct"}
     defaults["l2"] = None if KINDS[kind].learns_features else 0.0
     if options.restarts > 1:
         defaults["initial_weights"] = "random"

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Flags, Floats, Integers, Rows
-from pricefit.model.partial.models import PartialModels
 from pricefit.model.predictor import Predictor
 from pricefit.model.saved import TrainingRows
 from pricefit.model.uncertainty.market import Market
 from pricefit.model.uncertainty.ranges import Described, Ranges
+
+if TYPE_CHECKING:
+    from pricefit.model.partial.models import PartialModels
 
 USUAL_INTERVAL = 0.9
 FEWEST_GAPS = 10
@@ -37,7 +39,6 @@ class Estimator:
     def __init__(self, predictor: Predictor, training: TrainingRows) -> None:
         self.predictor, self.training, self.outputs = predictor, training, predictor.outputs
         fields, sample, described = predictor.fields, training.sample, None
-        self.partial = PartialModels(predictor, training, sample) if sample else None
         if sample:
             held_out = np.flatnonzero(sample.held_out >= 0)
             everything = np.arange(len(fields.features))
@@ -56,6 +57,20 @@ class Estimator:
         """
         actual = None if fields.classes else predictor.link.outputs(training.actual)
         self.ranges = None if actual is None else Ranges(training.outputs[:, 0], actual, described)
+
+    @cached_property
+    def partial(self) -> "PartialModels":
+        """For a version that kept rows. The import waits until now, since SciPy's would slow a restart."""
+        from pricefit.model.partial.models import PartialModels
+
+        assert self.training.sample
+        return PartialModels(self.predictor, self.training, self.training.sample)
+
+    def model_for(self, facts: Integers, before_fitting: Callable[[], None]) -> RowModel:
+        """For rows that have these `Fact`s. `before_fitting` is called first if the model is not yet made."""
+        if "partial" not in vars(self):
+            before_fitting()
+        return self.partial.model_for(facts, before_fitting)
 
     @cached_property
     def covered(self) -> Flags | None:

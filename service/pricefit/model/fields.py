@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,15 @@ MISSING, UNSEEN = -1, -2
 """The codes of a category's cell that holds no known level."""
 UnseenLabels = dict[tuple[int, int], str]
 """The labels behind UNSEEN codes, by row and categorical field."""
+
+
+class Fact(IntEnum):
+    """What a request says of one field of a row."""
+
+    KNOWN = 0
+    UNKNOWN = 1
+    NEW = 2
+    """A level never seen, in a field that seldom has one."""
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Kind:
 
 
 KINDS = {
-    "auto": Kind(for_classes="logistic", learns_features=True, defaults=lambda *_: {"optimizer": "sgd"}),
+    "auto": Kind(for_classes="logistic", learns_features=True),
     "linear": Kind(for_classes=None),
     "logistic": Kind(for_classes="logistic", always_classifies=True),
     "mlp": Kind(for_classes="mlp", is_network=True, defaults=_network_defaults),

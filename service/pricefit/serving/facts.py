@@ -10,8 +10,7 @@ from pricefit.errors import InvalidError, quoted
 from pricefit.model.estimator import Estimator
 from pricefit.model.features.calendar import YEAR
 from pricefit.model.features.words import Words
-from pricefit.model.fields import MISSING, UNSEEN, Field, Flags, Floats, Integers, Rows
-from pricefit.model.partial.models import Fact
+from pricefit.model.fields import MISSING, UNSEEN, Fact, Field, Flags, Floats, Integers, Rows
 
 STALE_DAYS = 120
 TOO_OLD = "This version was trained before a price could be given from only some of its fields."
@@ -37,7 +36,7 @@ class Inspector:
     def __init__(self, estimator: Estimator) -> None:
         predictor, rows, self._estimator = estimator.predictor, len(estimator.training.seen), estimator
         self.fields, self._time = predictor.fields, predictor.fields.time_place
-        self._knows_rows = estimator.partial is not None
+        self._knows_rows = estimator.training.sample is not None
         """Whether it can price from some of its fields. An older version fills the others in."""
         self._all, numeric = [*self.fields.numeric, *self.fields.categorical], self.fields.numeric
         self._words = {int(each.field) + len(numeric): each for each in predictor.encoder.blocks_of(Words)}

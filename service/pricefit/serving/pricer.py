@@ -159,8 +159,8 @@ class Pricer:
             facts, own = inspection.facts[places[0]], rows if len(alike) == 1 else rows.take(places)
             if not np.count_nonzero(facts):
                 groups.append(_Group(places, own, self.estimator))
-            elif self.estimator.partial:
-                groups.append(_Group(places, own, self.estimator.partial.model_for(facts, effort.check)))
+            elif self.training.sample:
+                groups.append(_Group(places, own, self.estimator.model_for(facts, effort.check)))
             else:
                 groups.append(_Group(places, self._inspector.filled(own, facts), self.estimator, has_range=False))
         return groups

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads `sparse` only when it is used, so that a restart is quick
 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Floats
@@ -31,11 +31,11 @@ class FeatureMatrix(NamedTuple):
         looked_up = xp.take(weights[width:], self.indices, axis=0) * self.values[..., None]
         return self.dense @ weights[:width] + xp.sum(looked_up, axis=1)
 
-    def sparse_part(self, width: int) -> sparse.csr_array:
+    def sparse_part(self, width: int) -> "scipy.sparse.csr_array":
         """(n, width): the sparse columns, as SciPy holds them."""
         is_set = self.values != 0
         starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
-        return sparse.csr_array((self.values[is_set], self.indices[is_set], starts), (len(self.dense), width))
+        return scipy.sparse.csr_array((self.values[is_set], self.indices[is_set], starts), (len(self.dense), width))
 
     def toarray(self, width: int) -> Floats:
         """(n, width): every column, with the zeros written out."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads `sparse` only when it is used, so that a restart is quick
 
 from pricefit.model.fields import Integers
 
@@ -40,18 +40,18 @@ class Text:
         return self._index[0]
 
     @property
-    def uses(self) -> sparse.csr_array:
+    def uses(self) -> "scipy.sparse.csr_array":
         """(levels, words): 1 where the level has the word."""
         return self._index[1]
 
     @cached_property
-    def _index(self) -> tuple[list[str], sparse.csr_array]:
+    def _index(self) -> tuple[list[str], "scipy.sparse.csr_array"]:
         of_level = [tuple(self.split(level)) for level in self.levels]
         words = sorted(set(chain.from_iterable(of_level)))
         place = {word: number for number, word in enumerate(words)}
         starts = np.cumsum([0, *map(len, of_level)])
         places = np.fromiter(map(place.__getitem__, chain.from_iterable(of_level)), int, starts[-1])
-        uses = sparse.csr_array((np.ones(len(places), int), places, starts), (len(of_level), len(words)))
+        uses = scipy.sparse.csr_array((np.ones(len(places), int), places, starts), (len(of_level), len(words)))
         return words, uses.sorted_indices()  # a set's order differs between processes
 
 

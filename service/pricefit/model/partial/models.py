@@ -8,14 +8,13 @@ from those sales. Held-out rows decide how much the last two count, and give the
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 from scipy import optimize
 
 from pricefit.model.comparison import errors
-from pricefit.model.fields import UNSEEN, Flags, Floats, Integers, Rows
+from pricefit.model.fields import UNSEEN, Fact, Flags, Floats, Integers, Rows
 from pricefit.model.partial.additive import AdditiveModel, fit_additive
 from pricefit.model.partial.columns import Columns
 from pricefit.model.partial.imputation import Imputer
@@ -27,13 +26,6 @@ from pricefit.model.uncertainty.ranges import Described, Ranges
 MOST_FIELDS, MOST_MODELS = 10, 48
 CALIBRATION_ROWS, FEWEST_CALIBRATION_ROWS = 600, 200
 LARGE_SAMPLE, LEAST_STEP = 5_000, 0.05
-
-
-class Fact(IntEnum):
-    KNOWN = 0
-    UNKNOWN = 1
-    NEW = 2
-    """A level never seen, in a field that seldom has one."""
 
 
 @dataclass(frozen=True)

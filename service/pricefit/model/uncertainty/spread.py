@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.numbers import filled
@@ -92,7 +91,7 @@ def _ridge(x: Floats, sizes: Floats) -> tuple[Floats, float, Floats] | None:
     """The weights, intercept and leave-one-out predictions of the sizes over their mean."""
     y, means, scales = sizes / (sizes.mean() or 1) - 1, x.mean(axis=0), x.std(axis=0).clip(0.05)
     x = (x - means) / scales
-    variances, axes = linalg.eigh(x.T @ x, driver="evd")
+    variances, axes = np.linalg.eigh(x.T @ x)
     rotated, shrinkage = x @ axes, 1 / (variances[:, None] + PENALTIES)
     weights = (y @ rotated)[:, None] * shrinkage
     errors = (y[:, None] - rotated @ weights) / (1 - rotated**2 @ shrinkage - 1 / len(y))

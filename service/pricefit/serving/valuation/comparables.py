@@ -7,8 +7,7 @@ import numpy as np
 from pricefit.errors import InvalidError
 from pricefit.model.explanation import contributions
 from pricefit.model.features.text import TEXT_LEVELS, Text, words_of
-from pricefit.model.fields import MISSING, Flags, Floats, Rows
-from pricefit.model.partial.models import Fact
+from pricefit.model.fields import MISSING, Fact, Flags, Floats, Rows
 from pricefit.model.sales import Sales
 from pricefit.model.where import rows_with_target
 from pricefit.schemas.predictions import Comparable

@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from pricefit.errors import quoted
-from pricefit.model.fields import Floats
-from pricefit.model.partial.models import Fact, PartialModels
+from pricefit.model.fields import Fact, Floats
+from pricefit.model.partial.models import PartialModels
 from pricefit.model.predictor import Predictor
 from pricefit.model.saved import TrainingRows
 from pricefit.schemas import remedies
