@@ -7,7 +7,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-ver
 # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
 export OPENBLAS_THREAD_TIMEOUT := 14
 
-.PHONY: install demo test test-lifecycle test-browser test-kserve test-cluster test-crash test-fuzz test-soak lint bench lock
+.PHONY: install demo test test-slow test-lifecycle test-browser test-kserve test-cluster test-crash test-fuzz test-soak lint bench lock
 
 install: .venv/installed
 
@@ -21,7 +21,10 @@ demo: install
 	$(BIN)/pricefit demo
 
 test: install
-	$(BIN)/pytest -m "not lifecycle"
+	$(BIN)/pytest -m "not lifecycle and not slow"
+
+test-slow: install
+	$(BIN)/pytest -m "slow and not lifecycle"
 
 test-lifecycle: install
 	$(BIN)/pytest -m lifecycle

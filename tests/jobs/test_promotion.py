@@ -6,6 +6,8 @@ from pytest import approx
 from tests.harness import codes, ok
 from tests.sales import DATED_HOME, dated_homes, joined
 
+pytestmark = pytest.mark.slow
+
 
 def repriced(change, count=420, **when):
     table = dated_homes(count, seed=1, **when)

@@ -20,6 +20,7 @@ def evaluated(service, job, table, **options):
 
 
 @pytest.mark.parametrize(("kind", "count"), [("linear", 450), ("linear", 10_000), ("mlp", 10_000), ("auto", 10_000)])
+@pytest.mark.slow
 def test_ninety_percent_ranges_hold_for_cheap_and_dear_alike(local, kind, count):
     job, new = local.train(spreading(count), kind=kind), spreading(9_000, seed=1)
     low, high = np.array([[each["low"], each["high"]] for each in local.predict(job, rows_of(new))]).T
@@ -96,6 +97,7 @@ def test_two_versions_are_scored_on_the_rows_that_neither_saw(service):
 
 
 @pytest.mark.parametrize("month", ["among the old rows", "new rows"])
+@pytest.mark.slow
 def test_a_model_of_one_month_does_not_replace_that_of_all(service, month):
     everything, _ = market(3_000)
     live = service.train(everything)

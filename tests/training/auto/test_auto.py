@@ -9,6 +9,8 @@ from tests.training.harness import Recorder
 
 from pricefit.training.solvers import solve
 
+pytestmark = pytest.mark.slow
+
 
 def log_error(local, job, table, true):
     return np.sqrt(np.mean(np.log([each["value"] for each in local.predict(job, rows_of(table))] / true) ** 2))

@@ -12,6 +12,8 @@ from pricefit.model.features.text import Text, terms_of
 from pricefit.model.ridge import LevelBasis, Ridge
 from pricefit.training.auto.networks.blend import USUAL_SHARE, best_share
 
+pytestmark = pytest.mark.slow
+
 RANDOM = np.random.default_rng(0)
 A, B, NOISE = RANDOM.integers(1, 40, 800), RANDOM.integers(0, 60, 800), RANDOM.lognormal(0, 0.03, 800)
 

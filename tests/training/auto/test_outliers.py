@@ -6,6 +6,8 @@ from pytest import approx
 from tests.harness import codes, ok, path_of
 from tests.sales import DATED_HOME, dated_homes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "shares",

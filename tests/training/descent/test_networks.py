@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 from pytest import approx
 from tests.sales import homes, rows_of
+
+pytestmark = pytest.mark.slow
 
 A, B = np.random.default_rng(0).uniform(-2, 2, (2, 3_000))
 

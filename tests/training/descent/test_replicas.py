@@ -15,6 +15,8 @@ from pricefit.training.data.profile import Profile
 from pricefit.training.descent.trainer import Trainer
 from pricefit.training.runtime import choose_devices
 
+pytestmark = pytest.mark.slow
+
 STEPPING = [name for name in get_args(OptimizerName) if name != "direct"]
 SALES = homes(count=101, noise=20_000)
 TWO_CLASSES = SALES | {"price": np.where(SALES["price"] > 300_000, "dear", "cheap")}

@@ -9,6 +9,8 @@ from tests.training.harness import Recorder
 from pricefit.training.descent.tensors import stays_sparse
 from pricefit.training.descent.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 
 def streets(count=3_000, levels=80):
     random = np.random.default_rng(0)

@@ -7,6 +7,8 @@ from tests.training.harness import Recorder
 
 from pricefit.training.descent.trainer import Trainer
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def fit(local, monkeypatch):

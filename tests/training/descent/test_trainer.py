@@ -121,6 +121,7 @@ def test_patience_keeps_the_best_epoch(local):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_continuing_equals_never_stopping(service, options):
     table = homes(noise=9_000)
     first = service.train(table, epochs=3, **options)

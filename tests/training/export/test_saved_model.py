@@ -9,6 +9,8 @@ from tests.sales import dated_homes, rows_of
 from pricefit.training.export.saved_model import write_saved_model
 from pricefit.training.export.strings import days_of
 
+pytestmark = pytest.mark.slow
+
 
 def cars(count=600):
     random, table = np.random.default_rng(0), dated_homes(count)
