@@ -45,3 +45,18 @@ def test_the_schema_ranks_the_fields_and_says_which_have_blanks_and_which_is_the
         ("garage", True),
         ("sold", False),
     ]
+
+
+def test_one_remedy_leaves_out_many_leaks(service):
+    table = homes(noise=20_000)
+    fees = {f"fee {n}": table["price"] * n / 100 for n in range(1, 8)}
+    job = service.train(table | fees, kind="linear")
+    [leak] = [note for note in job["warnings"] if note["code"] == "possible_leak"]
+    assert leak["remedy"]["options"] == {"exclude": [*fees]}
+
+
+def test_a_table_with_only_an_identifier_is_offered_that_column(service):
+    dataset = service.upload({"id": range(1, 301), "price": homes()["price"]})
+    remedy = ok(service.request(dataset, kind="linear"), 422)["remedy"]
+    again = ok(service.http.post(f"/datasets/{dataset['id']}/reread", params=remedy["options"]), 201)
+    assert service.train(again, kind="linear")["options"]["features"] == ["id"]

@@ -124,6 +124,9 @@ def test_the_entries_survive_another_tab_and_the_form_follows_the_live_version(p
     ok(service.http.put(f"/models/{job['model']}/live", json={"version": 2}))
     expect(page.locator("output")).to_have_text(f"{2 * HOME_PRICE:,}")
     expect(page.locator(".heading")).to_contain_text("Version 2")
+    ok(service.http.delete(f"/models/{job['model']}"), 204)
+    expect(page.get_by_role("alert")).to_contain_text("There is no model")
+    expect(page.locator("output")).to_have_count(0)
 
 
 def test_the_price_says_which_date_it_is_for(page, service, dated):

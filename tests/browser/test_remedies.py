@@ -1,7 +1,7 @@
 """Advice is a button, and never the API's words."""
 
 from playwright.sync_api import expect
-from tests.browser.steps import card, drop, press, train
+from tests.browser.steps import card, drop, drop_several, press, train
 from tests.sales import homes
 
 
@@ -61,3 +61,13 @@ def test_a_leak_is_left_out_and_the_held_back_version_is_made_live(page, service
     press(page, "Make version 2 live")
     expect(page.get_by_text("Version 2 was saved and went live")).to_be_visible()
     assert [field["name"] for field in service.get(f"/models/{job['model']}/schema")["fields"]] == ["sqft", "rooms"]
+
+
+def test_files_that_disagree_on_a_type_are_read_alike(page, service):
+    page.goto(service.url)
+    drop_several(page, {"a.csv": homes(60), "b.csv": homes(60, seed=1) | {"rooms": ["few", "many"] * 30}})
+    train(page, kind="linear")
+    press(page, "Read with rooms as category")
+    expect(page.get_by_text("Your corrections: rooms as category")).to_have_count(2)
+    press(page, "Train")
+    expect(page.get_by_text("went live")).to_be_visible()

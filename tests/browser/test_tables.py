@@ -10,6 +10,8 @@ from tests.browser.steps import card, drop, drop_several, follow, press, train
 from tests.harness import until
 from tests.sales import homes, numbers
 
+HEIGHTS = np.arange(30) * 1.5
+
 
 def open_table(page, service, table):
     dataset = service.upload(table)
@@ -112,10 +114,16 @@ def test_a_model_is_named_after_its_table_unless_an_unrelated_one_has_that_name(
 
 
 @pytest.mark.parametrize(
-    ("column", "values", "kind"), [("sort", ["oak", "elm", "ash"], "auto"), ("class", [0, 1, 2], "logistic")]
+    ("table", "column", "kind"),
+    [
+        ({"height": HEIGHTS, "sort": ["oak", "elm", "ash"] * 10}, "sort", "auto"),
+        ({"class": [0, 1, 2] * 10, "height": HEIGHTS}, "class", "logistic"),
+        ({"felled": [0, 1] * 15, "height": HEIGHTS, "grade": [1, 2, 3] * 10}, "felled", "logistic"),
+        ({"felled": [0, 1] * 15, "height": HEIGHTS}, "height", "auto"),
+    ],
 )
-def test_a_table_of_classes_defaults_to_its_class_column(page, service, column, values, kind):
-    open_table(page, service, {"height": np.arange(30) * 1.5, column: values * 10})
+def test_a_table_of_classes_defaults_to_its_class_column(page, service, table, column, kind):
+    open_table(page, service, table)
     expect(page.get_by_label("Column to predict")).to_have_value(column)
     expect(page.get_by_label("Kind of model")).to_have_value(kind)
 

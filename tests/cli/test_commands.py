@@ -229,4 +229,6 @@ def test_advice_is_a_flag_or_a_command_that_works(run, service, name, tmp_path):
     held_back = run(*train, "--type", "Order no:number").stderr
     run(*shlex.split(held_back.partition("To use it anyway, run: pricefit")[2]))
     assert service.get(f"/models/{name}")["live"] == 2
+    priced = run("predict", "-m", name, "--file", file, "--type", "Order no:number")
+    assert len(priced.stdout.splitlines()) == 301
     assert "run: pricefit models" in run("models", "nobody", code=1).stderr

@@ -79,9 +79,15 @@ def _features(options: JobOptions, table: Table, target: Column) -> list[str]:
     excluded = {table.column(name).name for name in options.exclude}
     columns = [column for column in columns if column.name not in excluded]
     if not columns:
-        raise InvalidError(
-            "No column is left to predict from. An id is used only if it is named in features.", "no_features"
-        )
+        finding = "No column is left to predict from."
+        if ids := [
+            each.name for each in table.columns if each.type == "id" and each.name not in excluded | {target.name}
+        ]:
+            finding += f" Column {quoted(ids[0])} was taken for an identifier."
+            raise remedies.retype(finding, "If that is wrong", ids[0], table.reading(ids[0]).type).invalid(
+                "no_features"
+            )
+        raise InvalidError(finding, "no_features")
     for column in (*columns, target):
         if column.missing == table.rows:
             raise _bad_column(column, "is empty")

@@ -13,7 +13,8 @@ export function describeOption([name, value]) {
 }
 
 function describeValue(value) {
-  if (value === null || (typeof value === "object" && !Object.keys(value).length)) return "none";
+  if (value === null) return "not set";
+  if (typeof value === "object" && !Object.keys(value).length) return "none";
   if (Array.isArray(value)) return value.map(describeValue).join(", ");
   if (typeof value === "number") return amount(value);
   if (typeof value !== "object") return String(value);

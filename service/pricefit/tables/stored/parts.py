@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from pricefit.errors import DamagedDatasetError, InvalidError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Cell, Column
 from pricefit.store.digests import is_intact
@@ -184,10 +185,11 @@ class JoinedColumn:
         lead = min(self._filled, key=lambda each: (not each.parser.postcode, each.unsure)).parser
         alike = [each for each in self._filled if each.parser.type == lead.type]
         if {"number", "date"} <= {each.parser.type for each in self._filled}:
-            raise self._mismatch("holds numbers in one table and dates in another", "types")
+            raise self._mismatch("holds numbers in one table and dates in another", types=[f"{self.name}:date"])
         for option in ("decimal", "day_first"):
             if any(each.unsure and getattr(each.parser, option) != getattr(lead, option) for each in alike):
-                raise self._mismatch("was read by a guess in one table that another contradicts", option)
+                fault = "was read by a guess in one table that another contradicts"
+                raise self._mismatch(fault, **{option: getattr(lead, option)})
         joint = {}
         for field in ("currency", "unit"):
             used = sorted({getattr(each.parser, field) for each in alike} - {""})
@@ -212,7 +214,8 @@ class JoinedColumn:
 
     def _note_unreadable(self) -> None:
         if not are_few(self.unreadable, sum(self._counts)):
-            raise self._mismatch(f"holds {self.parser.type}s in one table and text in another", "types")
+            fault = f"holds {self.parser.type}s in one table and text in another"
+            raise self._mismatch(fault, types=[f"{self.name}:category"])
         message = f"Column {quoted(self.name)}: read as missing, not being {self.parser.type}s: {self.unreadable:,}."
         self.notes.append(Note(code="stray_cells", message=message, column=self.name))
 
@@ -230,9 +233,12 @@ class JoinedColumn:
             recodings[index] = old, np.array(codes, float)
         return [label for _, label in levels.values()], recodings
 
-    def _mismatch(self, fault: str, option: str | None = None) -> InvalidError:
-        advice = f"Reread the odd one with the {option} option." if option else "Convert one of them."
-        return InvalidError(f"Column {quoted(self.name)} {fault}. {advice}", "tables_differ", column=self.name)
+    def _mismatch(self, fault: str, **options: object) -> InvalidError:
+        """`options` are read options that would make the tables agree."""
+        finding = f"Column {quoted(self.name)} {fault}."
+        if options:
+            return remedies.reread(finding, "To read them alike", **options).invalid("tables_differ", column=self.name)
+        return InvalidError(f"{finding} Convert one of them.", "tables_differ", column=self.name)
 
 
 def _distinct_texts(part: Part, column: StoredColumn) -> tuple[Floats, list[str]]:

@@ -11,6 +11,7 @@ from pricefit.model.metrics import measure
 from pricefit.model.predictor import Predictor
 from pricefit.model.sales import digest_of
 from pricefit.model.saved import Sample, TrainingRows
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.schemas.models import Feature, Findings
 from pricefit.training.data.profile import Profile
@@ -74,7 +75,12 @@ def _gathered(*notes: Note) -> list[Note]:
             listed = ", ".join(quoted(note.column or "") for note in others[:MOST_ALIKE]) + ", …" * (
                 len(others) > MOST_ALIKE
             )
-            alike = [Note(code=code, message=f"{first.message} So it is with {len(others):,} more columns: {listed}.")]
+            more = f"So it is with {len(others):,} more columns: {listed}."
+            if (remedy := first.remedy) and "exclude" in remedy.options:
+                columns = [note.column for note in alike]
+                alike = [remedies.train(f"{remedy.finding} {more}", remedy.condition, exclude=columns).note(code)]
+            else:
+                alike = [Note(code=code, message=f"{first.message} {more}")]
         gathered += alike
     return gathered
 

@@ -65,12 +65,12 @@ function groupTable(groups, label, classes) {
     bar.style.width = `${(100 * errorOf(group)) / largest}%`;
     const flags = new Set(group.flags.map(({ code }) => FLAGS[code](group.metrics)));
     const bias = median_ratio === null ? null : Math.round(1000 * (median_ratio - 1)) / 1000 || 0;
-    const start = [group.name, count(rows), percent(errorOf(group)), bar];
+    const start = [group.name, percent(errorOf(group)), bar, count(rows)];
     return classes ? start : [...start, signed(bias, percent), percent(coverage), [...flags].join(", ")];
   }
 
-  const headings = classes ? ["Wrong", ""] : ["Typical error", "", "Bias", "Inside the range", "Flags"];
-  const list = table("Groups", [label, "Rows", ...headings], measured.map(row), (j) => [1, 2, 4, 5].includes(j));
+  const headings = classes ? ["Wrong", "", "Rows"] : ["Typical error", "", "Rows", "Bias", "Inside the range", "Flags"];
+  const list = table("Groups", [label, ...headings], measured.map(row), (j) => [1, 3, 4, 5].includes(j));
   list.classList.add("groups");
   const ranked = measured.filter((group) => group.metrics.rows >= FEWEST_TO_RANK && errorOf(group) !== null);
   const [worst, ...others] = ranked.sort((a, b) => errorOf(b) - errorOf(a));

@@ -4,7 +4,7 @@ import { get, poll } from "../../api.js";
 import { tableNames } from "../../datasets.js";
 import { fill, h } from "../../dom.js";
 import { moment, plural, words } from "../../format.js";
-import { messages } from "../../messages.js";
+import { message, messages } from "../../messages.js";
 import { KINDS, trainAgain } from "../../options.js";
 import { badge, heading, link, notice, split } from "../../widgets.js";
 import { evaluationCard } from "../accuracy/evaluation.js";
@@ -72,7 +72,9 @@ export async function priceView(signal, name) {
   }
 
   await refresh();
-  poll(signal, refresh);
+  const showIfDeleted = (error) =>
+    error.code === "not_found" ? fill(page, heading(name), message("error", error)) : Promise.reject(error);
+  poll(signal, () => refresh().catch(showIfDeleted));
   return page;
 }
 

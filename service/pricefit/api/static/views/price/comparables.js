@@ -6,7 +6,7 @@ import { fact, roundedLike, signed, words } from "../../format.js";
 import { resultSlot } from "../../messages.js";
 import { card, muted, table } from "../../widgets.js";
 
-const MOST_FACTS = 8;
+const MOST_FACTS = 6;
 
 export function comparablesCard({ model, version, classes, currency, time }) {
   const sales = resultSlot();

@@ -26,9 +26,8 @@ export function featureInput(feature, value, isTime) {
 
 // Numbers are sent as numbers: as text, "1.5" would be read by the table's own decimal mark.
 function amountInput({ name, type, min, max, has_blanks }, value, isTime) {
-  const fits = typeof value === (type === "number" ? "number" : "string");
   const isBlank = has_blanks && value === null;
-  const control = h("input", { type, step: "any", value: fits && value, placeholder: "Unknown", disabled: isBlank });
+  const control = h("input", { type, step: "any", value, placeholder: "Unknown", disabled: isBlank });
   const oninput = () => (control.disabled = blank.checked);
   const blank = h("input", { type: "checkbox", checked: isBlank, "aria-label": `No ${words(name)}`, oninput });
 
@@ -53,7 +52,8 @@ function amountInput({ name, type, min, max, has_blanks }, value, isTime) {
 }
 
 // The schema lists only common levels, so any other can be typed.
-function levelInput({ name, levels, has_blanks }, value) {
+function levelInput({ name, levels, has_blanks }, entry) {
+  const value = typeof entry === "number" ? String(entry) : entry; // an earlier version may have taken a number
   const sorted = levels.toSorted(new Intl.Collator(undefined, { numeric: true }).compare);
   const values = [undefined, ...(has_blanks ? [null] : []), ...sorted];
   const labels = ["Unknown", ...(has_blanks ? [BLANK] : []), ...sorted];

@@ -13,8 +13,13 @@ const MOST_CLASSES = 20;
 const MOST_NAME_TRIES = 50;
 
 export const canBeTarget = ({ type }) => type === "number" || type === "category";
+const isCoded = ({ min, max }) => Number.isInteger(min) && Number.isInteger(max) && max - min < MOST_CLASSES;
+const isZeroOrOne = ({ min, max }) => min === 0 && max === 1;
 
-/** A column named like a price or a class. Failing that, a last column of classes, or else the last number. */
+/**
+ * A column named like a price or a class. Failing that, a last column of classes, or the last number.
+ * If that number is only a code, such as a rank, a first column of zeros and ones is more likely.
+ */
 export function likelyTarget(columns) {
   const usable = columns.filter(canBeTarget);
   const numbers = usable.filter(({ type }) => type === "number");
@@ -24,6 +29,9 @@ export function likelyTarget(columns) {
     ...named(PRICE_NAMES[0], usable),
     ...named(CLASS_NAME, usable),
     ...usable.slice(-1).filter(({ distinct }) => distinct <= MOST_CLASSES),
+    ...usable
+      .slice(0, 1)
+      .filter((first) => isZeroOrOne(first) && isCoded(numbers.at(-1)) && !isZeroOrOne(numbers.at(-1))),
     ...numbers.slice(-1),
     usable.at(-1) ?? columns.at(-1),
   ];
@@ -31,10 +39,8 @@ export function likelyTarget(columns) {
 }
 
 /** Classes that are written as small whole numbers would otherwise be taken for amounts. */
-export function likelyKind({ name, min, max }) {
-  const isCoded = Number.isInteger(min) && Number.isInteger(max) && max - min < MOST_CLASSES;
-  return isCoded && CLASS_NAME.test(name) && (max - min === 1 || !/target|outcome/i.test(name)) ? "logistic" : "auto";
-}
+export const likelyKind = (column) =>
+  isZeroOrOne(column) || (isCoded(column) && /^(class|label)$/i.test(column.name)) ? "logistic" : "auto";
 
 /** A file's name as a valid name for a model. */
 export function nameFromFile(name) {
