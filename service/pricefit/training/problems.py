@@ -24,7 +24,7 @@ from pricefit.training.problem import Problem
 MOST_WEIGHTS_SHOWN = 16
 
 
-class Model(NamedTuple):
+class FittedModel(NamedTuple):
     encoder: FeatureEncoder
     layers: list[Layer]
     """In original units."""
@@ -33,7 +33,7 @@ class Model(NamedTuple):
 class Stacked(NamedTuple):
     """A second model, to be blended with the final weights, and what its folds made of the held-out rows."""
 
-    model: Model
+    model: FittedModel
     held_out_outputs: Floats
 
 
@@ -66,9 +66,9 @@ class Problems:
         ]
         return np.vstack([np.empty((0, self.final.outputs)), *outputs])
 
-    def model(self, layers: list[Layer]) -> Model:
+    def model(self, layers: list[Layer]) -> FittedModel:
         """What is served of the final weights."""
-        return Model(self.final.encoded.encoder, self.final.constrained(layers))
+        return FittedModel(self.final.encoded.encoder, self.final.constrained(layers))
 
     @property
     def shows_weights(self) -> bool:
@@ -86,7 +86,7 @@ class Problems:
 
 @dataclass(frozen=True)
 class Fit:
-    model: Model
+    model: FittedModel
     held_out_outputs: Floats
     optimum: Layer | None
     """Where the final weights would end if training went on for ever. Unknown for a network."""

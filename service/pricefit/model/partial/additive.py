@@ -1,14 +1,15 @@
 """A ridge regression on a few fields' curves, levels and words."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
 
 from pricefit.model.features.effects import Effect
 from pricefit.model.fields import Floats, Integers, Rows
-from pricefit.model.partial.columns import Columns, Curve, MapEffect, NumberBasis
-from pricefit.model.ridge import Ridge
+from pricefit.model.partial.columns import Curve, MapEffect, NumberBasis, SampleColumns
+from pricefit.model.ridge import Basis, Ridge
 
 MOST_ENTRIES = 100_000
 """Keeps a fit to a few hundredths of a second. The neighbours are still found among all the rows."""
@@ -17,8 +18,7 @@ FEW_ENTRIES, STIFFER = 6_000, (10, 100)
 """A regression with no more entries than this is quick enough to try with stronger penalties too."""
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """Rows are compared by a number's rank or a category's effect, as far as that field moves the price."""
 
     place: int
@@ -41,24 +41,20 @@ class AdditiveModel:
             for j, term in zip(self.fields, self.terms, strict=True)
         ]
         points = np.zeros((len(rows), len(self.axes) or 1))
-        for column, (place, ranks) in enumerate((axis.place, axis.ranks) for axis in self.axes):
+        for column, (place, ranks) in enumerate(self.axes):
             points[:, column] = ranks(rows.numbers[:, self.fields[place]]) if ranks else effects[place]
         return sum(effects, self.intercept + (self.map(rows) if self.map else np.zeros(len(rows)))), points
 
 
-def fit_additive(columns: Columns, fields: dict[int, bool], folds: Integers) -> tuple[AdditiveModel, Floats, Floats]:
+def fit_additive(
+    columns: SampleColumns, fields: dict[int, bool], folds: Integers
+) -> tuple[AdditiveModel, Floats, Floats]:
     """`fields` says of each whether its levels count. Also returns the stored rows' out-of-fold outputs and points."""
     y, bases = columns.y, [columns.basis(field, with_levels) for field, with_levels in fields.items()]
     if not bases:
         return AdditiveModel([], float(y.mean()), [], []), np.full(len(y), y.mean()), np.zeros((len(y), 1))
     maps = [columns.map_basis] if columns.location and fields.keys() >= set(columns.location) else []
-    fits = [Ridge.fit([*bases, *maps], y, folds, MOST_ENTRIES)]
-    for times in STIFFER if sum(each.x.nnz for each in bases) <= FEW_ENTRIES else ():
-        stiffer = [
-            replace(each, penalty=each.penalty * times) if isinstance(each, NumberBasis) else each for each in bases
-        ]
-        fits.append(Ridge.fit([*stiffer, *maps], y, folds))
-    ridge = min(fits, key=lambda fit: float(np.var(y - fit.held_out.sum(axis=1))))
+    ridge = _best_ridge([*bases, *maps], y, folds)
     signs, held_out = columns.fields.signs[list(fields)], ridge.intercept + ridge.held_out.sum(axis=1)
     weights = [_in_direction(own, basis.x, sign) for own, basis, sign in zip(ridge.weights, bases, signs, strict=False)]
     effects = [basis.x @ own for basis, own in zip(bases, weights, strict=True)]
@@ -82,6 +78,17 @@ def fit_additive(columns: Columns, fields: dict[int, bool], folds: Integers) -> 
         list(fields), ridge.intercept, terms, axes, *(each.effect(ridge.weights[-1]) for each in maps)
     )
     return model, held_out, np.column_stack(points or [np.zeros(len(y))])
+
+
+def _best_ridge(bases: list[Basis], y: Floats, folds: Integers) -> Ridge:
+    """A small one is also tried with stiffer curves."""
+    fits = [Ridge.fit(bases, y, folds, MOST_ENTRIES)]
+    for times in STIFFER if sum(each.x.nnz for each in bases) <= FEW_ENTRIES else ():
+        stiffer = [
+            replace(each, penalty=each.penalty * times) if isinstance(each, NumberBasis) else each for each in bases
+        ]
+        fits.append(Ridge.fit(stiffer, y, folds))
+    return min(fits, key=lambda fit: float(np.var(y - fit.held_out.sum(axis=1))))
 
 
 def _in_direction(weights: Floats, x: sparse.csr_array, sign: int) -> Floats:

@@ -120,7 +120,7 @@ class MapBasis:
         return replace(self.grids, weights=weights)
 
 
-class Columns:
+class SampleColumns:
     """Each field's basis is made when it is first needed. Fields are counted as `Fields.names` lists them."""
 
     def __init__(self, fields: Fields, rows: Rows, y: Floats, location: list[int]) -> None:

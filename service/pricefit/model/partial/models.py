@@ -16,7 +16,7 @@ from scipy import optimize
 from pricefit.model.comparison import errors
 from pricefit.model.fields import UNSEEN, Fact, Flags, Floats, Integers, Rows
 from pricefit.model.partial.additive import AdditiveModel, fit_additive
-from pricefit.model.partial.columns import Columns
+from pricefit.model.partial.columns import SampleColumns
 from pricefit.model.partial.imputation import Imputer
 from pricefit.model.partial.neighbours import FAR, Nearest, Neighbours
 from pricefit.model.predictor import Predictor
@@ -133,13 +133,13 @@ class PartialModels:
         return self._sample.rows.codes[:, field - len(self._predictor.fields.numeric)] - UNSEEN
 
     @cached_property
-    def _columns(self) -> Columns:
+    def _columns(self) -> SampleColumns:
         """For classes, the regression only finds neighbours, and its target is the direction that parts them most."""
         y, fields = self._sample.target, self._predictor.fields
         if not fields.classes:
-            return Columns(fields, self._sample.rows, self._predictor.link.outputs(y), self._predictor.location)
+            return SampleColumns(fields, self._sample.rows, self._predictor.link.outputs(y), self._predictor.location)
         outputs = self._predictor.outputs(self._sample.rows)
-        return Columns(
+        return SampleColumns(
             fields, self._sample.rows, outputs @ np.linalg.eigh(np.atleast_2d(np.cov(outputs.T)))[1][:, -1], []
         )
 

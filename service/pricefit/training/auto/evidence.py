@@ -25,7 +25,7 @@ OVERRELAXATION = 0.8
 
 
 @dataclass(frozen=True)
-class Shape:
+class PenaltyShape:
     """The penalty S, at a strength of 1, of a group whose weights are not independent."""
 
     columns: slice
@@ -34,7 +34,7 @@ class Shape:
     """(columns, SKETCHES): Q, such that Q·Qᵀ is S on average. So trace(M·S) is about trace(Qᵀ·M·Q) (Hutchinson)."""
 
     @classmethod
-    def of(cls, columns: slice, matrix: Floats) -> "Shape":
+    def of(cls, columns: slice, matrix: Floats) -> "PenaltyShape":
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(matrix), SKETCHES))
         return cls(columns, matrix, cholesky(matrix.copy()).T @ signs / np.sqrt(SKETCHES))
 
@@ -48,7 +48,7 @@ class Groups:
     """(groups,)"""
     strengths: Floats
     """(groups,)"""
-    shapes: tuple[Shape, ...] = ()
+    shapes: tuple[PenaltyShape, ...] = ()
     """In the order of their columns, which adjoin."""
 
     @property
@@ -108,7 +108,7 @@ def _variances(squares: Floats, degrees_of_freedom: Floats, families: Integers) 
     return variances
 
 
-def _traces(upper: Floats, shapes: tuple[Shape, ...]) -> Floats:
+def _traces(upper: Floats, shapes: tuple[PenaltyShape, ...]) -> Floats:
     """Each column's part of trace(A⁻¹·S), where A = Uᵀ·U and S is the penalty at strengths of 1.
 
     For an independent weight that is its entry on A⁻¹'s diagonal. A whole inverse would cost twice what U did.

@@ -1,6 +1,5 @@
 """The table's profile: each field's range and levels, and each row's target and fingerprint."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ import numpy as np
 from pricefit.errors import InvalidError
 from pricefit.model.classes import classes_of
 from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Integers, Rows
-from pricefit.model.sales import BATCH_ROWS, Examples, Fingerprints, Sales
+from pricefit.model.sales import Examples, Fingerprints, Sales
 from pricefit.model.where import rows_with_target, values_of
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.parse.cells import ColumnParser
@@ -112,9 +111,15 @@ class Profile:
 
 def profile_table(table: Table, options: JobOptions, pool: ShardPool) -> Profile:
     draft, spans = Sales(table, _draft_fields(table, options)), shards_of(table.rows)
+    present = (
+        len(rows_with_target(table, draft.fields))
+        if options.where
+        else table.rows - table.column(options.target).missing
+    )
+    share = np.clip(SAMPLED_CELLS // len(draft.fields.features), FEWEST_SAMPLED, MOST_SAMPLED) / max(present, 1)
     pieces, sampled, sizes, count = [], [], {}, 0
     target, fingerprints = np.empty(table.rows), np.empty(table.rows, np.uint64)
-    for span, piece in zip(spans, pool.map(partial(_ShardProfile, draft), spans), strict=True):
+    for span, piece in zip(spans, pool.map(partial(_ShardProfile, draft, share), spans), strict=True):
         sizes[span] = piece.hand_over(target[count:], fingerprints[count:])
         pieces.append(piece)
         sampled += [count + places for places in piece.sampled]
@@ -178,12 +183,9 @@ def _changed(field: Field, **changes: object) -> Field:
 class _ShardProfile:
     """One shard's targets and fingerprints, its fields' extremes and counts, and a sample of its rows."""
 
-    def __init__(self, sales: Sales, span: range, heartbeat: Heartbeat) -> None:
-        width, size = len(sales.fields.numeric), SAMPLED_CELLS // len(sales.fields.features)
-        share, random = (
-            np.clip(size, FEWEST_SAMPLED, MOST_SAMPLED) / sales.table.rows,
-            np.random.default_rng(span.start),
-        )
+    def __init__(self, sales: Sales, share: float, span: range, heartbeat: Heartbeat) -> None:
+        """`share` of its rows are sampled."""
+        width, random = len(sales.fields.numeric), np.random.default_rng(span.start)
         self.low, self.high, self.gaps = np.full(width, np.nan), np.full(width, np.nan), np.zeros(width, int)
         self.counts = [np.zeros(len(field.levels) + 1, int) for field in sales.fields.categorical]
         self.targets, self.fingerprints, self.samples, self.sampled, count = [], [], [], [], 0
@@ -192,7 +194,7 @@ class _ShardProfile:
             self._count(batch.rows)
             self.targets.append(batch.target)
             self.fingerprints.append(sales.fingerprints(batch))
-            sampled = np.sort(random.permutation(len(batch.target))[: math.ceil(share * BATCH_ROWS)])
+            sampled = np.sort(random.permutation(len(batch.target))[: max(1, int(share * len(batch.target)))])
             self.sampled.append(count + sampled)
             count += len(batch.target)
             self.samples.append(Examples(batch.rows.take(sampled), batch.target[sampled]))
@@ -220,10 +222,11 @@ def _numeric(fields: Fields, pieces: list[_ShardProfile], rows: Rows) -> list[Fi
     high = np.nan_to_num(np.fmax.reduce([piece.high for piece in pieces]))
     gaps = np.sum([piece.gaps for piece in pieces], axis=0)
     sample = np.sort(rows.numbers.T)  # NaN sorts last
-    medians = np.fmax(sample[np.arange(len(sample)), (np.isfinite(sample).sum(axis=1) - 1) // 2], low)
+    places, last = np.arange(len(sample)), np.isfinite(sample).sum(axis=1) - 1
+    medians = np.fmax(sample[places, last // 2], low)
     # A value is far off if it is three times as far from the median as all but FAR_OFF of the others.
-    ends = np.floor(FAR_OFF * np.isfinite(sample).sum(axis=1)).astype(int)
-    inner = [sample[np.arange(len(sample)), at] for at in (ends, np.isfinite(sample).sum(axis=1) - 1 - ends)]
+    ends = np.floor(FAR_OFF * (last + 1)).astype(int)
+    inner = sample[places, ends], sample[places, last - ends]
     limits = [np.where(each == medians, np.nan, medians + 3 * (each - medians)) for each in inner]
     usual = [*zip(np.fmax(low, limits[0]), np.fmin(high, limits[1]), strict=True)]
     return [

@@ -8,31 +8,31 @@ from pricefit.schemas.jobs import JobOptions
 REPORT_SECONDS = 0.1
 SLOWEST = 1e7
 """Multiplications a second, until some have been timed."""
-POINTS, POINTS_A_STAGE = 1_000, 128
-FIRST_STAGE, MOST_EPOCHS, MOST_WORK = 8, 2**17, 5e10
+POINTS, POINTS_A_PHASE = 1_000, 128
+FIRST_PHASE, MOST_EPOCHS, MOST_WORK = 8, 2**17, 5e10
 
 
-class Stage(NamedTuple):
+class Phase(NamedTuple):
     last_epoch: int
     report_every: int
 
 
-def stages(options: JobOptions, work_per_epoch: float) -> Iterator[Stage]:
-    """One stage of the epochs asked for, or else stages that double, after each of which the trainer may stop.
+def phases(options: JobOptions, work_per_epoch: float) -> Iterator[Phase]:
+    """One phase of the epochs asked for, or else phases that double, after each of which the trainer may stop.
 
     They never depend on the clock, so the same request gives the same model.
     """
     if options.epochs:
-        yield Stage(options.epochs, options.report_every or -(-options.epochs // POINTS))
+        yield Phase(options.epochs, options.report_every or -(-options.epochs // POINTS))
         return
-    last = FIRST_STAGE
+    last = FIRST_PHASE
     while last <= min(MOST_EPOCHS, max(256, MOST_WORK / work_per_epoch)):
-        yield Stage(last, options.report_every or max(1, last // 2 // POINTS_A_STAGE))
+        yield Phase(last, options.report_every or max(1, last // 2 // POINTS_A_PHASE))
         last *= 2
 
 
 def has_settled(gaps: list[float]) -> bool:
-    """Whether the stages so far, which ended these distances above the optimum, have converged or stalled."""
+    """Whether the phases so far, which ended these distances above the optimum, have converged or stalled."""
     return gaps[-1] == 0 or (len(gaps) > 3 and min(gaps[-2:]) > 0.99 * min(gaps[:-2]))
 
 

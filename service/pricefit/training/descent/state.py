@@ -67,7 +67,7 @@ class TrainingState:
     restart_losses: list[float] = field(default_factory=list)
     """Of the random starts that have been tried to their end."""
     gaps: list[float] = field(default_factory=list)
-    """How far the loss was above its optimum after each stage."""
+    """How far the loss was above its optimum after each phase."""
 
     @property
     def epoch(self) -> int:

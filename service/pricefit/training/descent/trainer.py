@@ -15,7 +15,7 @@ from pricefit.schemas.jobs import Point
 from pricefit.training.descent.convergence import Convergence, divergence
 from pricefit.training.descent.initializers import default_rate, initial_weights
 from pricefit.training.descent.model import TrainableModel
-from pricefit.training.descent.schedule import Pace, Stage, has_settled, stages
+from pricefit.training.descent.schedule import Pace, Phase, has_settled, phases
 from pricefit.training.descent.state import Epochs, TrainingState, model_states
 from pricefit.training.problems import Fit, Problems
 from pricefit.training.progress import Progress
@@ -83,8 +83,8 @@ class Trainer:
         """Goes on from `state`, and keeps it up to date. Returns whether it stopped before its schedule did."""
         work, stopped_early = self.final.work_per_epoch, False
         pace = Pace(work, self.final.most_rounds)
-        for number, stage in enumerate(stages(self.options, work)):
-            if stopped_early := self._run_stage(state, stage, pace):
+        for number, phase in enumerate(phases(self.options, work)):
+            if stopped_early := self._run_phase(state, phase, pace):
                 break
             if not (self.options.epochs or self.problems.final.is_network) and number == len(state.gaps):
                 state.gaps.append(self.convergence.distance(state.latest))
@@ -94,11 +94,11 @@ class Trainer:
             self._report(state, state.latest)
         return stopped_early
 
-    def _run_stage(self, state: TrainingState, stage: Stage, pace: Pace) -> bool:
+    def _run_phase(self, state: TrainingState, phase: Phase, pace: Pace) -> bool:
         """Returns whether the loss stopped being finite, or patience ran out."""
         patience = self.options.patience
-        while state.epoch < stage.last_epoch:
-            each, rounds = pace.next_rounds(state.epoch, stage.last_epoch, 1 if patience else stage.report_every)
+        while state.epoch < phase.last_epoch:
+            each, rounds = pace.next_rounds(state.epoch, phase.last_epoch, 1 if patience else phase.report_every)
             started, epochs = time.perf_counter(), self._advance(state.epoch, each, rounds)
             pace.timed(each * rounds, time.perf_counter() - started)
             stop = next(map(int, np.flatnonzero(~np.isfinite(epochs.loss))), None)
@@ -106,7 +106,7 @@ class Trainer:
                 stop = out_of_patience
             epochs = epochs[: None if stop is None else stop + 1]
             state.latest = epochs[-1:]
-            self._report(state, epochs[np.flatnonzero(epochs.numbers % stage.report_every == 0)])
+            self._report(state, epochs[np.flatnonzero(epochs.numbers % phase.report_every == 0)])
             if stop is not None:
                 return True
             self.progress.offer(state.to_bytes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pricefit.training.auto.additive import Family
-from pricefit.training.auto.evidence import Groups, Shape
+from pricefit.training.auto.evidence import Groups, PenaltyShape
 from pricefit.training.auto.kernels.centres import KernelChoice
 from pricefit.training.auto.kernels.interactions import interactions
 from pricefit.training.auto.kernels.location import map_kernel
@@ -34,12 +34,12 @@ def groups_with(pilot: PilotFit, choices: list[KernelChoice]) -> Groups:
     """
     additive, start = pilot.tuned.groups, pilot.features.splines.width
     of_column, families, strengths = additive.of_column, additive.families, additive.strengths
-    shapes: list[Shape] = []
+    shapes: list[PenaltyShape] = []
     for each in choices:
         size = len(each.kernel.centres)
         shape = each.kernel.similarities(each.kernel.centres)
         shape[np.diag_indices(size)] += JITTER
         of_column = np.insert(of_column, start, np.full(size, len(strengths)))
         families, strengths = np.append(families, len(Family) + len(shapes)), np.append(strengths, each.strength)
-        shapes.append(Shape.of(slice(start, start := start + size), shape))
+        shapes.append(PenaltyShape.of(slice(start, start := start + size), shape))
     return Groups(of_column, families, strengths, tuple(shapes))

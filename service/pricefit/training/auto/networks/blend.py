@@ -10,7 +10,7 @@ from pricefit.model.features.kernels import Kernel
 from pricefit.model.features.splines import Splines
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
-from pricefit.training.problems import Fit, Model, Problems
+from pricefit.training.problems import Fit, FittedModel, Problems
 from pricefit.training.progress import Progress
 
 USUAL_SHARE, PRIOR_ROWS = 0.35, 100
@@ -48,7 +48,7 @@ def best_share(errors: Floats, differences: Floats) -> float:
     return float(np.clip((len(errors) * fitted + prior_rows * USUAL_SHARE) / (len(errors) + prior_rows), 0, 1))
 
 
-def _mixed(line: Model, stacked: Model, share: float) -> Model:
+def _mixed(line: FittedModel, stacked: FittedModel, share: float) -> FittedModel:
     """Both have the additive blocks. The line adds kernels, and the stacked model adds effects and networks."""
     [splines], effects = line.encoder.blocks_of(Splines), len(stacked.encoder.blocks_of(Effect))
     kernels = {
@@ -61,4 +61,4 @@ def _mixed(line: Model, stacked: Model, share: float) -> Model:
         bias += part * layer.bias
         for block in own.blocks:
             weights[encoder.columns_of(kernels.get(id(block), block))] += part * layer.weights[own.columns_of(block)]
-    return Model(encoder, [Layer(weights, bias)])
+    return FittedModel(encoder, [Layer(weights, bias)])

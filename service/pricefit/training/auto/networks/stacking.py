@@ -22,7 +22,7 @@ from pricefit.model.sales import Examples
 from pricefit.training.auto.additive import Family
 from pricefit.training.auto.pilot import PilotFit
 from pricefit.training.linalg.monotone import held_to_directions
-from pricefit.training.problems import Model
+from pricefit.training.problems import FittedModel
 
 MANY_LEVELS, MOST_LEVELS_SHOWN = 12, 30
 RAMPS_A_NUMBER, ALL_RAMPS, MOST_ONE_HOT = 16, 128, 128
@@ -30,7 +30,7 @@ MOST_ROWS, ROWS_AT_ONCE = 100_000, 1_024
 
 
 class Stack(NamedTuple):
-    model: Model
+    model: FittedModel
     networks: Networks
     """As they were trained, before their inputs were folded in."""
     spread: float
@@ -73,7 +73,9 @@ def fit_stack(
     networks = replace(trained, first=first, first_bias=trained.first_bias - pilot.means @ of_pilot)
     encoder = FeatureEncoder.of(*features.encoder.blocks, *effects, networks)
     last = np.insert(weights, features.splines.width, [*np.ones(len(effects)), spread])
-    return Stack(Model(encoder, [Layer(last[:, None], np.array([intercept - pilot.means @ weights]))]), trained, spread)
+    return Stack(
+        FittedModel(encoder, [Layer(last[:, None], np.array([intercept - pilot.means @ weights]))]), trained, spread
+    )
 
 
 def _fit_effects(rows: Rows, y: Floats, folds: Integers, texts: dict[int, Text]) -> tuple[float, list[Effect], Floats]:
