@@ -39,6 +39,7 @@ def test_no_request_gets_a_500_and_every_reply_matches_its_schema(tmp_path, new_
         command = [PRICEFIT.with_name("schemathesis"), "run", f"{service.url}/openapi.json", "--checks", CHECKS]
         command += ["--seed", os.environ.get("SEED", "0"), "--max-examples", os.environ.get("EXAMPLES", "25")]
         command += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
+        command += ["--exclude-path-regex", "saved_model$"]  # each call starts TensorFlow; the docs' test covers it
         for deletions in ("--exclude-method", "--include-method"):  # last, or they would leave nothing to ask about
             result = subprocess.run([*command, deletions, "DELETE"], cwd=tmp_path, capture_output=True, text=True)
             print(result.stdout[-1500:])

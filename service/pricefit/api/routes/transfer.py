@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi import Path as InPath
 from fastapi.responses import FileResponse
 
-from pricefit.api.bodies import StrictRoute
+from pricefit.api.bodies import StrictRoute, while_connected
 from pricefit.api.errors import replies
 from pricefit.api.routes.models import Number
 from pricefit.api.service import Service, TheService
@@ -43,9 +43,12 @@ def download_checkpoint(name: str, number: Number, service: TheService, scratch:
 
 
 @router.get("/{name}/versions/{version}/saved_model", response_class=Response, responses=ZIP)
-async def download_saved_model(name: str, number: Number, service: TheService, scratch: Scratch) -> Response:
+async def download_saved_model(
+    name: str, number: Number, request: Request, service: TheService, scratch: Scratch
+) -> Response:
     """A TensorFlow SavedModel, from raw values to the price and its range."""
-    return await service.limits.exports.run(service.store.models.using, name, number, partial(_exported, scratch))
+    export = service.limits.exports.run(service.store.models.using, name, number, partial(_exported, scratch))
+    return await while_connected(request.receive, export)
 
 
 @router.post("/{name}/versions", status_code=201, openapi_extra=FILE_BODY, responses=replies(400, 413))
