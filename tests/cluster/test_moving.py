@@ -57,7 +57,7 @@ def test_a_replica_that_starts_sweeps_only_what_is_long_abandoned(tmp_path, post
 
 
 def test_a_writer_that_falls_silent_loses_its_turn(tmp_path, postgres, monkeypatch):
-    monkeypatch.setattr("pricefit.store.postgresql.LONGEST_PAUSE", "100ms")
+    monkeypatch.setattr("pricefit.store.engines.postgresql.LONGEST_PAUSE", "100ms")
     database = Store(tmp_path, postgres.new_database()).database
     with pytest.raises(UnavailableError), database.writing(), database.writing() as second:
         assert second.exec_driver_sql("SELECT 1").scalar() == 1

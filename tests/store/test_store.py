@@ -12,9 +12,9 @@ from sqlalchemy import event
 from pricefit.errors import ConflictError, NotFoundError, PricefitError, QueueFullError, UnavailableError
 from pricefit.schemas.datasets import Dataset
 from pricefit.schemas.jobs import JobOptions, Point
+from pricefit.store.engines.sqlite import SQLite
 from pricefit.store.jobs import SupersededError, UnfinishedJob
 from pricefit.store.schema import metadata
-from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
 
 

@@ -5,8 +5,8 @@ from tests.harness import to_csv
 
 from pricefit.errors import PricefitError
 from pricefit.jobs.plan import plan
+from pricefit.model.data.where import FilteredTable
 from pricefit.model.saved import SavedVersion
-from pricefit.model.where import FilteredTable
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.predictions import PredictOptions

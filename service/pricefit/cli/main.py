@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pricefit.cli import catalogue, deleting, pricing, training, transfer, valuation
+from pricefit.cli.commands import catalogue, deleting, pricing, training, transfer, valuation
 from pricefit.cli.connection import plain_errors, read_settings
 
 app = typer.Typer(

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from pricefit.errors import InvalidError, did_you_mean, quoted
-from pricefit.model.classes import FEW_CLASSES, classes_of
-from pricefit.model.where import values_of
+from pricefit.model.data.classes import FEW_CLASSES, classes_of
+from pricefit.model.data.where import values_of
 from pricefit.schemas import remedies
 from pricefit.schemas.datasets import Column
 from pricefit.schemas.jobs import INTERCEPT, JobOptions

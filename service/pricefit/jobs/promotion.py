@@ -7,8 +7,8 @@ import numpy as np
 from pricefit.errors import DamagedError, InvalidError, NotFoundError, PricefitError, quoted
 from pricefit.jobs.submit import table_of
 from pricefit.model.comparison import FEWEST_ROWS, dispersion, errors, times_worse
+from pricefit.model.data.sales import Examples, Sales, translated
 from pricefit.model.fields import Fields, Floats, Rows
-from pricefit.model.sales import Examples, Sales, translated
 from pricefit.model.saved import SavedVersion
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Findings

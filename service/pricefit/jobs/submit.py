@@ -6,8 +6,8 @@ from hashlib import sha256
 from pricefit.errors import InvalidError
 from pricefit.jobs.memory_estimate import require_room
 from pricefit.jobs.plan import plan
-from pricefit.model.sales import digest_of
-from pricefit.model.where import FilteredTable
+from pricefit.model.data.sales import digest_of
+from pricefit.model.data.where import FilteredTable
 from pricefit.schemas.jobs import Job, JobOptions
 from pricefit.settings import Settings
 from pricefit.store.retries import Receipt

@@ -16,12 +16,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from pricefit.errors import DamagedError
+from pricefit.model.data.sales import Examples, Fingerprints
 from pricefit.model.features.block import NO_COLUMN
 from pricefit.model.features.encoder import Arrays
 from pricefit.model.fields import Fields, Floats, Integers, Rows
 from pricefit.model.link import Link
 from pricefit.model.predictor import Predictor
-from pricefit.model.sales import Examples, Fingerprints
 from pricefit.store.digests import is_intact, write_digests
 
 FORMAT = 2

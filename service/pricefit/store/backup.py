@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from pricefit.errors import ConflictError, NotFoundError
 from pricefit.store.database import copy_records, require_present_format
+from pricefit.store.engines.sqlite import SQLite
 from pricefit.store.folders import sync, sync_tree
-from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
 from pricefit.store.store_id import require_same_store_id
 

@@ -4,9 +4,9 @@ from sqlalchemy import Connection, func, select
 
 from pricefit.errors import NotFoundError, PricefitError
 from pricefit.store.database import copy_records
+from pricefit.store.engines.sqlite import SQLite
 from pricefit.store.folders import sync
 from pricefit.store.schema import RECORDS
-from pricefit.store.sqlite import SQLite
 from pricefit.store.store import Store
 from pricefit.store.store_id import create_store_id, has_store_id, require_same_store_id
 

@@ -15,11 +15,11 @@ from pricefit.errors import ConflictError, UnavailableError
 from pricefit.logs import fields
 from pricefit.settings import Settings
 from pricefit.store.datasets import DatasetStore
+from pricefit.store.engines.postgresql import PostgreSQL
+from pricefit.store.engines.sqlite import SQLite
 from pricefit.store.folders import FolderStore, older_than, sync
 from pricefit.store.jobs import JobStore
 from pricefit.store.models import ModelStore
-from pricefit.store.postgresql import PostgreSQL
-from pricefit.store.sqlite import SQLite
 from pricefit.store.store_id import create_store_id, has_store_id, require_same_store_id
 
 log = logging.getLogger(__name__)

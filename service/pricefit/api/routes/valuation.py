@@ -15,7 +15,7 @@ from pricefit.api.routes.models import Number
 from pricefit.api.service import Paging, Service, TheService
 from pricefit.errors import ConflictError, NotFoundError
 from pricefit.jobs.submit import table_of
-from pricefit.model.sales import digest_of
+from pricefit.model.data.sales import digest_of
 from pricefit.schemas.common import Page
 from pricefit.schemas.jobs import UNFINISHED, JobOptions, SetAside
 from pricefit.schemas.models import IndexPoint, PriceIndex, Report

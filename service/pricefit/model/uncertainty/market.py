@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from pricefit.model.data.sales import Examples
 from pricefit.model.features.calendar import YEAR
 from pricefit.model.fields import Floats, Rows
 from pricefit.model.predictor import Predictor
-from pricefit.model.sales import Examples
 
 MOST_ROWS, MOST_KNOTS = 6_000, 240
 USUAL_DRIFT, LEAST_DRIFT, LEAST_VOLATILITY = 0.05, 0.03, 0.04

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 
 from pricefit.errors import InvalidError
+from pricefit.model.data.sales import Sales
+from pricefit.model.data.where import rows_with_target
 from pricefit.model.explanation import contributions
 from pricefit.model.features.text import TEXT_LEVELS, Text, words_of
 from pricefit.model.fields import MISSING, Fact, Flags, Floats, Rows
-from pricefit.model.sales import Sales
-from pricefit.model.where import rows_with_target
 from pricefit.schemas.predictions import Comparable
 from pricefit.serving.pricer import Pricer
 from pricefit.tables.table import Table

@@ -6,10 +6,10 @@ import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.comparison import FEWEST_ROWS, dispersion, times_worse
+from pricefit.model.data.sales import Fingerprints, Sales, places_among
+from pricefit.model.data.where import rows_with_target
 from pricefit.model.estimator import USUAL_INTERVAL
 from pricefit.model.fields import Flags, Floats
-from pricefit.model.sales import Fingerprints, Sales, places_among
-from pricefit.model.where import rows_with_target
 from pricefit.schemas.models import Evaluation, HeldOut, Holdout, Rival
 from pricefit.serving.pricer import Pricer
 from pricefit.serving.registry import Loaded

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pricefit.errors import InvalidError
+from pricefit.model.data.sales import places_among
+from pricefit.model.data.where import rows_with_target, values_of
 from pricefit.model.fields import Flags, Floats, Integers
 from pricefit.model.metrics import measure
-from pricefit.model.sales import places_among
-from pricefit.model.where import rows_with_target, values_of
 from pricefit.schemas.common import Note
 from pricefit.schemas.models import Group, PriceMetrics
 from pricefit.serving.pricer import Pricer

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pricefit.model.data.where import FilteredTable, values_of
 from pricefit.model.fields import Integers
-from pricefit.model.where import FilteredTable, values_of
 from pricefit.schemas.common import Page
 from pricefit.schemas.jobs import RowSetAside
 from pricefit.tables.table import Table

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from pricefit.model.features.block import InputBlock
+from pricefit.model.features.calendar import WEEK, Calendar
 from pricefit.model.features.encoder import FeatureEncoder, with_inputs
 from pricefit.model.features.one_hot import OneHot
 from pricefit.model.features.splines import Splines
@@ -27,7 +28,9 @@ ROOM = 900
 FEWEST_FIELDS, MOST_FIELDS = 100, 600
 """Between these, a table keeps one field for every two rows."""
 SMALL_TABLE = 1_000
-"""With fewer rows, each number taken from a date or a text adds noise, unless it clearly matters."""
+"""With fewer rows, each number taken from a date or a text adds noise, unless it clearly matters. The weekday
+always must, since few markets have one.
+"""
 
 
 class Family(IntEnum):
@@ -94,11 +97,12 @@ class FeatureChooser:
         """Of the table's column behind each of `AdditiveFeatures.fields`."""
 
     def features(self, rows: Rows, target: Floats, may_warp: bool) -> AdditiveFeatures:
-        """From `rows` alone. The target only leaves columns out, of a very wide or a small table."""
+        """From `rows` alone. The target only leaves out columns that would add noise."""
         rows, own = with_inputs(rows, self._inputs), self._fields.numeric
         is_kept = _most_telling(rows, target)
-        if len(rows) < SMALL_TABLE:
-            for j in range(len(own), len(self._numeric)):
+        is_weekday = [period == WEEK for each in self._inputs if isinstance(each, Calendar) for period in each.periods]
+        for j in range(len(own), len(self._numeric)):
+            if len(rows) < SMALL_TABLE or any(is_weekday[j - len(own) :][:1]):
                 is_kept[j] &= _clearly_matters(rows.numbers[:, j], target)
         fields, kept = self._counted(rows, is_kept), np.flatnonzero(is_kept[: len(self._numeric)])
         extremes = np.nan_to_num([np.fmin.reduce(rows.numbers), np.fmax.reduce(rows.numbers)])

@@ -5,11 +5,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from pricefit.model.data.sales import Examples
 from pricefit.model.features.encoder import FeatureEncoder
 from pricefit.model.features.text import Text, terms_of
 from pricefit.model.fields import Flags, Floats
 from pricefit.model.link import Link
-from pricefit.model.sales import Examples
 from pricefit.schemas.jobs import JobOptions
 from pricefit.schemas.models import Choices
 from pricefit.training.auto.additive import Family, FeatureChooser

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from pricefit.model.data.sales import Fingerprints
 from pricefit.model.fields import Floats
-from pricefit.model.sales import Fingerprints
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.table import Table
 from pricefit.training.data.profile import Profile

@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from pricefit.errors import InvalidError
-from pricefit.model.classes import classes_of
+from pricefit.model.data.classes import classes_of
+from pricefit.model.data.sales import Examples, Fingerprints, Sales
+from pricefit.model.data.where import rows_with_target, values_of
 from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Integers, Rows
-from pricefit.model.sales import Examples, Fingerprints, Sales
-from pricefit.model.where import rows_with_target, values_of
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.parse.cells import ColumnParser
 from pricefit.tables.table import Table

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pricefit.model.data.sales import Fingerprints, places_among
 from pricefit.model.fields import Flags, Floats, Integers, Rows
-from pricefit.model.sales import Fingerprints, places_among
 from pricefit.schemas import remedies
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.data.profile import Profile

@@ -4,12 +4,12 @@ import numpy as np
 
 from pricefit.errors import quoted
 from pricefit.model.comparison import has_skill
+from pricefit.model.data.sales import digest_of
 from pricefit.model.estimator import Estimator
 from pricefit.model.explanation import importance
 from pricefit.model.fields import Floats
 from pricefit.model.metrics import measure
 from pricefit.model.predictor import Predictor
-from pricefit.model.sales import digest_of
 from pricefit.model.saved import Sample, TrainingRows
 from pricefit.schemas import remedies
 from pricefit.schemas.common import Note

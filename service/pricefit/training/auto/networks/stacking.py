@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from pricefit.model.data.sales import Examples
 from pricefit.model.features.effects import Effect
 from pricefit.model.features.encoder import FeatureEncoder
 from pricefit.model.features.network import Networks
@@ -18,7 +19,6 @@ from pricefit.model.features.text import Text
 from pricefit.model.fields import Floats, Integers, Rows
 from pricefit.model.forward import Layer
 from pricefit.model.ridge import LevelBasis, Ridge
-from pricefit.model.sales import Examples
 from pricefit.training.auto.additive import Family
 from pricefit.training.auto.pilot import PilotFit
 from pricefit.training.linalg.monotone import held_to_directions

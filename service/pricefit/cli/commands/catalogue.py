@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from pricefit.cli.commands.training import require_success
 from pricefit.cli.connection import AsJson, ReadOverrides, TypeOverrides, Url, connected, print_json, read_options
-from pricefit.cli.training import require_success
 
 Limit = Annotated[int, typer.Option(help="The most to list, newest first.")]
 

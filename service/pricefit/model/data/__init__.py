@@ -1,0 +1,1 @@
+"""A stored table as a model sees it: its classes, its rows that count, and their fingerprints."""
