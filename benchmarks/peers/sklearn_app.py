@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from fastapi import FastAPI
 from pydantic import BaseModel
+from sklearn.linear_model import LinearRegression
 
 model = joblib.load(os.environ["MODEL"])
-is_pipeline = hasattr(model, "feature_names_in_")
+is_pipeline = not isinstance(model, LinearRegression)
 names = [f"x{j}" for j in range(model.n_features_in_)]
 app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False})
 

@@ -145,3 +145,9 @@ def test_a_rare_level_throws_no_batch(local):
     table["town"] = ["Solo", *table["town"][1:]]
     job = local.train(table, kind="linear", learning_rate=0.01, batch_size=32, epochs=40)
     assert (local.price(job, HOME), codes(job)) == (approx(HOME_PRICE, rel=0.01), [])
+
+
+@pytest.mark.parametrize("options", [{"kind": "linear"}, {"kind": "linear", "batch_size": 16}, {}], ids=str)
+def test_a_loss_is_the_same_to_the_last_bit_however_many_epochs_a_call_takes(local, options):
+    together, apart = (local.model(homes(noise=9_000), validation=0, **options) for _ in range(2))
+    assert together.advance(1, rounds=37)[0].tolist() == [apart.advance(1)[0][0].tolist() for _ in range(37)]

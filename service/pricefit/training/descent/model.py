@@ -20,6 +20,7 @@ from pricefit.training.runtime import devices_of
 
 WORK_PER_CALL = 2e9
 """A bound on a call's multiplications, which keeps it to a fraction of a second."""
+LINES_AT_ONCE = 16
 
 
 def loop_for(problem: Problem) -> Loop:
@@ -140,10 +141,16 @@ class TrainableModel:
         return trace[:, : len(self.evaluated)], np.column_stack([taken, trace[:, len(self.evaluated) :]])
 
     def _squared_errors(self, states: Floats) -> Floats:
-        """Each state's line is one output of a wider layer, so that one product evaluates them all."""
-        weights, bias = (states[:, span] for span in self._spans[:2])
-        [lines] = self.problem.scaling.original([Layer(weights[:, : self.problem.width].T, bias[:, 0])])
-        return np.column_stack([each.mean_squared_error(*lines) for each in self._statistics])
+        """Each state's line is one output of a wider layer, so that one product evaluates several.
+
+        That layer always has the same width. Otherwise a loss's rounding would depend on how fast the job ran.
+        """
+        groups, errors = lengthened(states, -(-len(states) // LINES_AT_ONCE) * LINES_AT_ONCE), []
+        for group in groups.reshape(-1, LINES_AT_ONCE, states.shape[1]):
+            weights, bias = (group[:, span] for span in self._spans[:2])
+            [lines] = self.problem.scaling.original([Layer(weights[:, : self.problem.width].T.copy(), bias[:, 0])])
+            errors.append(np.column_stack([each.mean_squared_error(*lines) for each in self._statistics]))
+        return np.vstack(errors)[: len(states)]
 
     @property
     def _work_per_step(self) -> float:
