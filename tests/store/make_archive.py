@@ -26,10 +26,10 @@ JOBS = {
 
 
 def sales():
-    """`curved` turns on sqft and town together, so that `auto` has a use for kernels."""
-    table = homes(240, noise=5_000)
+    """`curved` turns on sqft and town together, so that `auto` has a use for kernels and networks."""
+    table = homes(400, noise=5_000)
     waves = np.sin(table["sqft"] / 400) * np.where(table["town"] == "Aston", 0.4, -0.4)
-    dear = np.where(table["price"] + homes(240, seed=1)["price"] > 600_000, "yes", "no")
+    dear = np.where(table["price"] + homes(400, seed=1)["price"] > 600_000, "yes", "no")
     return table | {"curved": (table["price"] * np.exp(waves)).round(), "dear": dear}
 
 

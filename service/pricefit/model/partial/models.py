@@ -25,7 +25,7 @@ from pricefit.model.uncertainty.ranges import Described, Ranges
 
 MOST_FIELDS, MOST_MODELS = 10, 48
 CALIBRATION_ROWS, FEWEST_CALIBRATION_ROWS = 600, 200
-LARGE_SAMPLE, LEAST_STEP = 5_000, 0.05
+LARGE_SAMPLE, MANY_LEVELS, LEAST_STEP = 5_000, 200, 0.05
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,7 @@ class PartialModels:
         # Each row to calibrate on finds its neighbours in the other folds.
         places = np.arange(len(y))[: 2 * CALIBRATION_ROWS] if new else self._calibration_rows
         rows, parts = columns.rows.take(places), np.zeros((len(places), 3))
-        # The version's own price is of use if it knows most of the row, or if it learned from many more rows.
-        uses_own = not new and (3 * len(known) >= len(facts) or 2 * len(y) < len(self._training.seen))
+        uses_own = not new and self._version_knows_more(known)
         imputer = Imputer.of(columns.fields, columns.rows, is_unknown) if uses_own else None
         for fold in np.unique(folds[places]):
             own = np.flatnonzero(folds[places] == fold)
@@ -117,6 +116,12 @@ class PartialModels:
         ranges = Ranges(estimates, y[places], described) if len(self._training.actual) else None
         error = float(np.median(errors(self._sample.target[places], self._predictor.link.prices(estimates))))
         return replace(model, shares=shares, imputer=imputer, ranges=ranges, typical_error=error)
+
+    def _version_knows_more(self, known: list[int]) -> bool:
+        """Whether its own price is worth the time: with most of the row, or with levels that the sample is thin on."""
+        fields, is_sampled = self._predictor.fields, 2 * len(self._sample.target) < len(self._training.seen)
+        levels = [len(fields.categorical[j - len(fields.numeric)].levels) for j in known if j >= len(fields.numeric)]
+        return 2 * len(known) > len(fields.features) or (is_sampled and max(levels, default=0) > MANY_LEVELS)
 
     def _sets_items_apart(self, field: int) -> bool:
         """Whether a new level means a new sort of item, as a new car model does. A new roof material does not."""
