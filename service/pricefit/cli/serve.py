@@ -11,6 +11,7 @@ from typing import Any
 
 import uvicorn
 from pydantic import SecretStr
+from threadpoolctl import threadpool_limits
 from uvicorn.supervisors import Multiprocess
 
 from pricefit import logs
@@ -67,6 +68,7 @@ def _api_process(settings: Settings, counts: Path, *wake_trainers: Callable[[], 
     die_with_parent()
     logs.configure(settings.log_level)
     ease_collection()
+    threadpool_limits(1)  # requests already run side by side, and BLAS's own threads would only wait for one another
     return create_app(settings, counts, *wake_trainers)
 
 

@@ -11,7 +11,7 @@ from tests.sales import market
 from pricefit.model.features.text import Text, words_of
 from pricefit.model.fields import Field, Fields
 from pricefit.tables.parse.cells import ColumnParser
-from pricefit.training.auto.evidence import Groups, Shape, tune
+from pricefit.training.auto.evidence import Groups, PenaltyShape, tune
 from pricefit.training.auto.kernels.length_scales import Patch, negative_log_likelihood, neighbourhoods
 from pricefit.training.auto.words import common_words
 from pricefit.training.linalg.statistics import Statistics
@@ -56,7 +56,7 @@ def test_a_groups_degrees_of_freedom_are_its_part_of_the_hat_matrixs_trace():
     table = np.hstack([random.normal(size=(200, 3)), shape, random.normal(size=(200, 6))])
     statistics = Statistics(200, table.mean(axis=0), np.cov(table.T, bias=True))
     of_column = np.repeat([0, 1, 2], [3, 200, 5])
-    groups = Groups(of_column, np.arange(3), np.array([50.0, 0.1, 200.0]), (Shape.of(slice(3, 203), shape),))
+    groups = Groups(of_column, np.arange(3), np.array([50.0, 0.1, 200.0]), (PenaltyShape.of(slice(3, 203), shape),))
     gram = 200 * statistics.covariance[:-1, :-1]
     expected = np.bincount(of_column, np.linalg.solve(groups.penalty.added_to(gram), gram).diagonal())
     freedom = tune(statistics, 200, groups, rounds=1).degrees_of_freedom

@@ -52,7 +52,8 @@ def fit_spread(fields: Fields, known: Integers, rows: Rows, sizes: Floats) -> tu
     """
     if len(sizes) < FEWEST_ROWS or not len(known) or not sizes.any():
         return None
-    known, width = known[:MOST_FIELDS], len(fields.numeric)
+    # The time of sale is left out, since the market's margin already allows for a late one.
+    known, width = known[known != fields.time_place][:MOST_FIELDS], len(fields.numeric)
     numeric, categorical = known[known < width], known[known >= width] - width
     tables = [np.array([0, (field := fields.categorical[j]).missing, *field.counts]) for j in categorical]
     counts, first_levels = np.concatenate([np.empty(0), *tables]), np.cumsum([0, *map(len, tables)])[:-1] - UNSEEN
