@@ -145,11 +145,8 @@ def test_the_schema_has_what_a_form_needs_and_no_rare_level(service):
     table = homes()
     job = service.train(table | {"town": ["One Lane", *table["town"][1:]]}, kind="linear")
     schema = service.get(f"/models/{job['model']}/schema")
-    assert schema["fields"][0] == {
-        "name": "sqft",
-        "type": "number",
-        "min": table["sqft"].min(),
-        "max": table["sqft"].max(),
-    }
-    assert schema["fields"][2] == {"name": "town", "type": "category", "levels": ["Aston", "Brook", "Cliff"]}
+    number, _, category = ({name: each[name] for name in each if name != "importance"} for each in schema["fields"])
+    extremes = {"min": table["sqft"].min(), "max": table["sqft"].max()}
+    assert number == {"name": "sqft", "type": "number", "has_blanks": False, **extremes}
+    assert category == {"name": "town", "type": "category", "has_blanks": False, "levels": ["Aston", "Brook", "Cliff"]}
     assert codes(service.predict(job, [schema["example"]])[0]) == []

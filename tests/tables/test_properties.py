@@ -7,10 +7,13 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pricefit.errors import InvalidError
+
+pytestmark = pytest.mark.slow
 
 
 def seeded(examples):

@@ -8,6 +8,8 @@ from tests.harness import codes, ok, path_of
 from tests.sales import named, numbers
 from tests.training.test_solvers import reference, statistics_of
 
+pytestmark = pytest.mark.slow
+
 
 def graded(labels, seed=0):
     """`numbers`, with a noisy price cut into classes."""

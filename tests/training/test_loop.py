@@ -11,6 +11,8 @@ from pricefit.training.descent.trainer import Trainer
 from pricefit.training.loop import compiled
 from pricefit.training.solvers import solve_directly
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("count", [7, 1_000, 70_011])
 def test_each_epoch_visits_every_row_once_in_a_new_order(local, count):

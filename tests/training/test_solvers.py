@@ -38,6 +38,7 @@ def test_the_statistics_agree_with_statsmodels(local, intercept, how):
     assert statistics_of(local, job) == approx(expected, rel=1e-7, abs=0)
 
 
+@pytest.mark.slow
 def test_a_large_table_with_levels_agrees_with_statsmodels(local):
     """Large enough to be shared out, and reduced by sums of products."""
     table, x = numbers(count=70_000, weights=[1] * 20, noise=500)

@@ -3,6 +3,8 @@ import pytest
 from pytest import approx
 from tests.sales import HOME, HOME_PRICE, TEXTBOOK, homes, numbers
 
+pytestmark = pytest.mark.slow
+
 CLASSES = {
     "sgd": ("GradientDescentOptimizer", {}),
     "momentum": ("MomentumOptimizer", {"momentum": 0.9}),
@@ -60,7 +62,6 @@ def test_each_step_is_that_of_tensorflows_own_class(local, tensorflow, name, l1)
 
 
 @pytest.mark.parametrize("name", CLASSES)
-@pytest.mark.slow
 def test_each_converges_on_its_own_defaults(local, name):
     job = local.train(homes(), kind="linear", optimizer=name)
     assert (local.price(job, HOME), job["warnings"]) == (approx(HOME_PRICE, rel=0.002), [])
@@ -68,7 +69,6 @@ def test_each_converges_on_its_own_defaults(local, name):
 
 
 @pytest.mark.parametrize("name", CLASSES)
-@pytest.mark.slow
 def test_each_gives_exact_zeros_under_l1(local, name):
     job = local.train(numbers(weights=(3, 0, -1, 0))[0], kind="linear", optimizer=name, l1=0.1, validation=0)
     weights = local.weights(job)
