@@ -1,15 +1,34 @@
 """How many bad rows or cells are tolerated, and how they are reported."""
 
+import re
 from dataclasses import dataclass, field
 
 from pricefit.errors import quoted
 
+MANY_TIMES = 5
+"""A word that occurs so often among numbers is unlikely to be a typing mistake."""
+
 _SHOWN = 5
+_PLACEHOLDER = re.compile(
+    r"""\b(
+        p\.?o\.?a | tb[acd] | ask | call | contact | [ei]nquire | negotiable | on\ (request|application)
+        | unk | un(known|specified|disclosed|available) | withheld | pending | n[./]?[cdk] | x{2,} | error | blank
+        | not\ (known|given|stated|specified|provided|listed|recorded|reported|disclosed|applicable|set|sure)
+        | no\ (data|info\w*|value) | (sem|sin)\ (info\w*|da[dt]os?) | n[ãa]o\ informado | consult\w*
+        | anfrage | keine\ angaben? | unbekannt | sur\ demande | inconnue? | desconocido
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def are_few(odd: int, cells: int) -> bool:
     """Whether `odd` cells among `cells` are few enough to be mistakes."""
     return odd <= max(1, cells // 10) and 2 * odd < cells
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether the text only says that the value is not given, as "POA" and "ask agent" do."""
+    return bool(_PLACEHOLDER.search(text)) or not any(map(str.isalnum, text))
 
 
 @dataclass

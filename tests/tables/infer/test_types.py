@@ -132,6 +132,8 @@ def test_yes_and_no_are_one_pair_of_levels(column):
         ["1", "2", "4"] * 20 + ["1B"] * 2,
         ["1", "2", "1B"] * 20,
         ["1", "2", "3"] * 20 + ["5+", "Studio"] * 3,
+        [str(floor) for floor in range(1, 41)] * 5 + ["ask agent"] * 20 + ["Ground"] * 12,
+        [str(floor) for floor in range(1, 41)] * 5 + ["Basement", "Penthouse"] * 60,
         ["01 TO 03", "04 TO 06", "07 TO 09"] * 20,
         ["EU", "NA", "AS"] * 2,
         ["EMEA", "NA", "APAC"] * 2,
@@ -145,6 +147,19 @@ def test_a_value_that_recurs_is_a_level(column, cells):
 @pytest.mark.parametrize("cells", [[1, 2, 3] * 20 + ["TBC"] * 5, [*range(100, 160)] + ["Sem info"] * 5])
 def test_a_placeholder_that_recurs_is_still_missing(column, cells):
     assert column(cells).cells["x"] == cells[:60] + [None] * 5
+
+
+@pytest.mark.parametrize("word", ["ask agent", "Not specified", "Preis auf Anfrage", "???"])
+def test_a_placeholder_among_counts_is_missing(column, word):
+    table = column([*range(1, 41)] * 5 + [word] * 12)
+    assert table.cells["x"] == [*range(1, 41)] * 5 + [None] * 12
+    assert "types=" not in table.said("stray_cells")
+
+
+def test_a_word_that_recurs_among_amounts_is_missing_and_the_note_offers_to_keep_it(column):
+    table = column([*range(250, 2250, 50)] * 5 + ["Included"] * 12)
+    assert table.cells["x"] == [*range(250, 2250, 50)] * 5 + [None] * 12
+    assert table.said("stray_cells").endswith("set types=x:category")
 
 
 def test_na_among_codes_is_missing_in_a_file_that_has_it_among_numbers(read):

@@ -15,7 +15,7 @@ from pricefit.tables.parse.cells import ColumnParser, level_key, text_pattern
 from pricefit.tables.parse.dates import TIMESTAMP
 from pricefit.tables.parse.numerals import DIGITS
 from pricefit.tables.stored.files import Floats
-from pricefit.tables.tolerance import Occurrences
+from pricefit.tables.tolerance import MANY_TIMES, Occurrences, is_placeholder
 
 FastPath = Callable[[pl.Series], pl.Series]
 """Gives what `ColumnParser.read` would for the cells of one shape, and null for the others."""
@@ -45,6 +45,12 @@ class ValueConverter:
     @property
     def bad_patterns(self) -> tuple[str, ...]:
         return tuple(pattern for pattern, _ in self._patterns.most_common(_MOST_BAD_PATTERNS))
+
+    @property
+    def has_recurring_word(self) -> bool:
+        """Whether a word that could not be read is repeated, and so may be a value and not a mistake."""
+        repeated = (pattern for pattern, count in self._patterns.items() if count >= MANY_TIMES)
+        return any("#" not in pattern and not is_placeholder(pattern) for pattern in repeated)  # "#" stands for digits
 
     def convert(self, batch: ColumnBatch) -> Floats:
         values = np.full(len(batch.cells), np.nan)

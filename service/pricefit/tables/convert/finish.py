@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 
 from pricefit.errors import InvalidError, quoted
+from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import Column
 from pricefit.tables.convert.converters import LevelConverter, ValueConverter
@@ -86,5 +87,9 @@ class Finisher:
             raise InvalidError(message, "unreadable_column", column=name)
         if values.bad_cells.count:
             message = f"Column {quoted(name)}: read as missing, not being {parser.type}s: {values.bad_cells}."
-            notes.append(Note(code="stray_cells", message=message, column=name))
+            if parser.type == "number" and values.has_recurring_word:
+                advice = remedies.retype(message, "To keep the words as values", name, "category")
+                notes.append(advice.note("stray_cells", name))
+            else:
+                notes.append(Note(code="stray_cells", message=message, column=name))
         return parser.model_copy(update={"bad_patterns": values.bad_patterns})

@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from itertools import pairwise
+from statistics import median
+from typing import Any, TypeVar
 
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import ColumnType, ReadOptions
@@ -16,14 +18,15 @@ from pricefit.tables.infer.numeric_dates import are_numeric_dates
 from pricefit.tables.parse.cells import NO_LEVEL, NO_VALUE, ColumnParser, plain
 from pricefit.tables.parse.dates import parse_both_ways
 from pricefit.tables.parse.numerals import Magnitudes, Mark, Numeral, parse_numeral
-from pricefit.tables.tolerance import are_few
+from pricefit.tables.tolerance import MANY_TIMES, are_few, is_placeholder
 
 T = TypeVar("T")
 
 MOST_GRADES = 20
-"""A column with up to so many numbers, each used several times, may be a list of kinds."""
+"""A column with up to so many distinct numbers, each used several times, may be a category."""
+MOST_COUNTS = 100
+"""The same limit for numbers that go up in ones, such as floors. A model can still learn a weight for each."""
 
-_PLACEHOLDER = re.compile(r"(p\.?o\.?a|tb[acd]|ask|call|(price )?on request)\b", re.I)
 _LETTERED = re.compile(r"\d+[A-Za-z]")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
 _ORDER_IN_NAME = {True: re.compile(r"dd\W?mm", re.I), False: re.compile(r"mm\W?dd(?!$)", re.I)}
@@ -139,7 +142,7 @@ class ColumnSample:
 
     def fits(self, parser: ColumnParser) -> bool:
         """Whether the cells that `parser` cannot read are only a few mistakes, or placeholders such as "POA"."""
-        values, bad_cells = set(), Counter[str]()
+        values, bad_cells = set[Any](), Counter[str]()
         for text, count in self.values.items():
             try:
                 values.add(parser.read(text))
@@ -148,7 +151,7 @@ class ColumnSample:
                     bad_cells[text] = count
         if not bad_cells or (parser.unit and len(values) == 1):  # "1Fam" beside "Duplex" is a level
             return bool(values) and not bad_cells
-        if parser.type == "number" and self._are_grades(len(values), bad_cells):
+        if parser.type == "number" and self._are_levels(bad_cells, values):
             return False
         placeholders = (
             3 * len(bad_cells) <= len(values)
@@ -159,15 +162,24 @@ class ColumnSample:
 
     @property
     def has_lettered_grades(self) -> bool:
-        """Whether a letter tells kinds apart, as with 1, 2 and 1B, and so is no unit."""
+        """Whether a letter tells levels apart, as with 1, 2 and 1B, and so is no unit."""
         lettered = Counter({text: count for text, count in self.values.items() if _LETTERED.fullmatch(text)})
-        return self._are_grades(sum(map(str.isdecimal, self.values)), lettered)
+        numbers = sum(map(str.isdecimal, self.values))
+        return numbers <= MOST_GRADES and self._recur(lettered, numbers, times=2)
 
-    def _are_grades(self, numbers: int, others: CellCounts) -> bool:
-        """Whether the `others` are values in their own right, as EXECUTIVE is beside 3 ROOM and 4 ROOM."""
+    def _are_levels(self, others: CellCounts, numbers: Collection[float]) -> bool:
+        """Whether the cells that are not numbers are values too, as EXECUTIVE is beside 3 ROOM, or Ground beside 12."""
+        if len(numbers) <= MOST_GRADES:
+            return self._recur(others, len(numbers), times=2)
+        are_counts = len(numbers) <= MOST_COUNTS and median(high - low for low, high in pairwise(sorted(numbers))) == 1
+        return are_counts and self._recur(others, len(numbers), times=MANY_TIMES)
+
+    def _recur(self, others: CellCounts, numbers: int, times: int) -> bool:
+        """Whether most of the `others`, placeholders aside, occur so many `times`, and the `numbers` repeat too."""
         cells = self.values.total()
-        recurring = sum(n for text, n in others.items() if n >= max(2, cells / 1000) and not _PLACEHOLDER.match(text))
-        return 0 < numbers <= min(MOST_GRADES, (cells - others.total()) / 2) and 2 * recurring > others.total()
+        counts = [count for text, count in others.items() if not is_placeholder(text)]
+        recurring = sum(count for count in counts if count >= max(times, cells / 1000))
+        return 0 < 2 * numbers <= cells - others.total() and 2 * recurring > sum(counts)
 
 
 @dataclass(frozen=True)
