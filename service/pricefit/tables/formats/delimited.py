@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 _LONE_RETURN = re.compile(b"\r[^\n]").search
 _UNQUOTED_ASCII = b"\t\r\n" + bytes(range(32, 127)).replace(b'"', b"")
-_AS_THEY_ARE = {str, int, type(None)}  # the csv module spells these as `to_text` does
+_AS_THEY_ARE = {str, int, bool, date, type(None)}  # the csv module spells these as `to_text` does
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
 _MOST_LINES_IN_A_CELL = 10_000

@@ -1,7 +1,7 @@
 """Spreadsheets: xlsx, xlsb, ods and xls."""
 
 import io
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -60,9 +60,9 @@ def _calamine_sheet(book: CalamineWorkbook, archive: ZipFile, name: str) -> Shee
         merged = [(left, top, bottom) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
         return xlsx_state(archive, book.sheet_names.index(name), merged) if is_xlsx else SheetState(merged)
 
-    return Sheet(
-        lambda: map(list, sheet.iter_rows() if sheet.start else ()), sheet.start[1] if sheet.start else 0, state
-    )
+    if sheet.start is None:  # it has no cells
+        return Sheet(lambda: iter(()), 0, state)
+    return Sheet(lambda: map(list, sheet.iter_rows()), sheet.start[1], state)
 
 
 def _xls_sheet(sheet: xlrd.sheet.Sheet, datemode: int) -> Sheet:
@@ -89,10 +89,12 @@ def _open_sheet(loaders: Mapping[str, Callable[[], Sheet]], source: SourceFile) 
     if wanted and not sheets:
         message = f"The workbook has no sheet {quoted(wanted)}. {did_you_mean(wanted, loaders)}"
         raise InvalidError(message, "unknown_sheet")
-    filled = +Counter({name: sum(map(_filled_cells, sheet.rows())) for name, sheet in sheets.items()})
-    if not filled:
+    names = [name for name, sheet in sheets.items() if any(map(_filled_cells, sheet.rows()))]
+    if not names:
         raise unreadable("The sheet is empty." if wanted else "The workbook is empty.")
-    chosen, *others = [name for name, _ in filled.most_common()]
+    if len(names) > 1:  # counting reads every row
+        names.sort(key=lambda name: -sum(map(_filled_cells, sheets[name].rows())))
+    chosen, *others = names
     sheet = _SheetReader(sheets[chosen])
     text = save_rows(sheet.rows(), source.scratch / "sheet")
     notes = sheet.notes()
