@@ -1,7 +1,15 @@
+import os
+from pathlib import Path
+
 import pytest
 from pytest import approx
 from tests.harness import Service, ok, pricefit, until
 from tests.sales import ENDLESS, HOME, HOME_PRICE, homes
+
+from pricefit.schemas.datasets import Dataset
+from pricefit.store.backup import back_up
+from pricefit.store.originals import keep_original
+from pricefit.store.store import Store
 
 
 @pytest.mark.lifecycle
@@ -28,3 +36,23 @@ def test_a_backup_needs_a_store_and_overwrites_nothing(service, tmp_path):
     url = service.environment["PRICEFIT_DATABASE_URL"]
     assert "already exists" in pricefit("backup", tmp_path, "--store", service.store, database_url=url).stderr
     assert [*tmp_path.iterdir()] == []
+
+
+@pytest.mark.parametrize(("has_links", "copies"), [(True, 1), (False, 3)], ids=["hard links", "a disk without them"])
+def test_an_upload_that_tables_share_is_backed_up_once(tmp_path, monkeypatch, has_links, copies):
+    def link(source, target, real=os.link):
+        if not has_links and tmp_path / "store" not in Path(target).parents:
+            raise PermissionError
+        real(source, target)
+
+    monkeypatch.setattr(os, "link", link)
+    with (store := Store(tmp_path / "store")).opened():
+        (upload := store.root / "upload").write_text("sqft,price")
+        for _ in range(3):
+            (draft := store.root / "draft").mkdir()
+            keep_original(upload, draft)
+            store.datasets.add(draft, Dataset(id="", name="a", created_at=0, rows=1, columns=[], notes=[]))
+        back_up(store, tmp_path / "copy")
+    files = [*(tmp_path / "copy").glob("datasets/*/original/file")]
+    assert [file.read_text() for file in files] == ["sqft,price"] * 3
+    assert len({file.stat().st_ino for file in files} - {upload.stat().st_ino}) == copies

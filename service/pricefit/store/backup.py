@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -38,11 +40,21 @@ def back_up(store: Store, destination: Path) -> Contents:
         TemporaryDirectory(prefix=".unfinished-", dir=destination.parent) as scratch,
     ):
         contents = _snapshot(store, Path(snapshot))
-        draft = Path(shutil.copytree(snapshot, Path(scratch) / "store"))
+        draft = Path(shutil.copytree(snapshot, Path(scratch) / "store", copy_function=partial(_copy_once, {})))
         sync_tree(draft)
         draft.rename(destination)
     sync(destination.parent)
     return contents
+
+
+def _copy_once(copies: dict[int, str], source: str, target: str) -> None:
+    """Files that are hard links of one another stay so in the copy. `copies` holds the copy of each inode so far."""
+    first = copies.setdefault(Path(source).stat().st_ino, target)
+    if first != target:
+        with suppress(OSError):  # some disks have no hard links
+            os.link(first, target)
+            return
+    shutil.copy2(source, target)
 
 
 def _snapshot(store: Store, snapshot: Path) -> Contents:
