@@ -1,3 +1,6 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -49,3 +52,17 @@ def test_an_address_without_the_service_is_unreachable(service):
     for url in (f"http://127.0.0.1:{free_port()}", "127.0.0.1", f"{service.url}/docs?"):
         with Client(url) as lost, pytest.raises(UnreachableError):
             lost.models()
+
+
+def test_a_download_that_is_cut_short_leaves_the_earlier_file(tmp_path):
+    def answer_in_part():
+        with listener.accept()[0] as connection:
+            connection.recv(65_536)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nthe start")
+
+    (out := tmp_path / "model.zip").write_text("last week's")
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        threads.submit(answer_in_part)
+        with Client(f"http://127.0.0.1:{listener.getsockname()[1]}") as client, pytest.raises(UnreachableError):
+            client.download_checkpoint(out)
+    assert out.read_text() == "last week's"

@@ -1,8 +1,10 @@
 """HTTP, with every failure translated into a PricefitError."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -69,9 +71,12 @@ class Transport:
             return reply.read()
 
     def download(self, method: str, path: str, out: str | Path, **request: Any) -> httpx.Headers:
-        """A refusal leaves the file `out` as it was."""
-        with self.stream(method, path, **request) as reply, Path(out).open("wb") as file:
-            file.writelines(reply.iter_bytes())
+        """A refusal or a lost connection leaves the file `out` as it was."""
+        with self.stream(method, path, **request) as reply, TemporaryFile() as received:
+            received.writelines(reply.iter_bytes())
+            received.seek(0)
+            with Path(out).open("wb") as file:  # not a rename, since `out` may be a link or a device
+                shutil.copyfileobj(received, file)
         return reply.headers
 
     @contextmanager
