@@ -74,3 +74,11 @@ def test_a_request_that_worked_keeps_working_after_a_promotion_or_a_rollback(ser
     ok(service.http.put(f"/models/{job['model']}/live", json={"version": 1}))
     assert service.price(job, DATED_HOME | {"pool": "no", "agent": 3}) == approx(300_000, rel=0.06)
     assert ok(service.ask(job, [DATED_HOME | {"pool": "no", "garden": 3}]), 422)["code"] == "unknown_field"
+
+
+def test_a_surer_classifier_of_three_classes_goes_live(service):
+    size = np.arange(300)
+    table = {"size": size, "band": np.array(["small", "medium", "large"])[size // 100]}
+    live = service.train(table, target="band", kind="logistic", l2=0.01)
+    job = service.train(table, target="band", kind="logistic", l2=0.0001, model=live["model"])
+    assert job["promoted"], job["warnings"]

@@ -74,9 +74,8 @@ def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table | None, sample
     move = max(_mean_move(now, then), _mean_move(*latest))
     if move < SAME_PRICES:
         return None
-    for new, old in ((now, then), latest):
-        if not 1 / LARGEST_MOVE <= (factor := np.median(np.abs(new)) / np.median(np.abs(old))) <= LARGEST_MOVE:
-            return f"its prices for the live version's rows are {factor:.3g} times the live version's"
+    if not live.predictor.fields.classes and (reason := _moved_too_far(now, then) or _moved_too_far(*latest)):
+        return reason
     ours, theirs = _held_out_errors(candidate), _held_out_errors(live)
     if len(ours) < FEWEST_ROWS:
         return f"it moves prices by {move:.0%}, and {len(ours)} held-out rows are too few to show that it is right"
@@ -92,6 +91,13 @@ def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table | None, sample
     if ratio := times_worse(dispersion(sample.target, now), before, OTHER_ROWS_TOLERANCE, paired=False):
         return f"on the rows of the live version's table, it errs {ratio:.3g} times as much"
     return None
+
+
+def _moved_too_far(new: Floats, old: Floats) -> str | None:
+    factor = np.median(np.abs(new)) / np.median(np.abs(old))
+    if 1 / LARGEST_MOVE <= factor <= LARGEST_MOVE:
+        return None
+    return f"its prices for the live version's rows are {factor:.3g} times the live version's"
 
 
 def _both_prices(candidate: Pricer, live: Pricer, rows: Rows) -> tuple[Floats, Floats]:
