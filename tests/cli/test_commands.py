@@ -218,6 +218,13 @@ def test_evaluate_exits_with_4_once_the_prices_have_moved_and_keeps_no_table(run
     assert "every row" in run("set-aside", job["id"]).stdout
 
 
+def test_evaluate_says_what_it_could_not_read_and_ignores_no_option(run, model, dataset, tmp_path):
+    table = homes(50, seed=1)
+    (tmp_path / "new.csv").write_text(to_csv(table | {"sqft": ["POA", *table["sqft"][1:]]}))
+    run("evaluate", "--dataset", dataset["id"], "-m", model["model"], "--type", "rooms:category", code=2)
+    assert 'row 2 "POA"' in run("evaluate", tmp_path / "new.csv", "-m", model["model"]).stderr
+
+
 def test_advice_is_a_flag_or_a_command_that_works(run, service, name, tmp_path):
     (file := tmp_path / "sales.csv").write_text(to_csv({"Order no": range(1, 301)} | homes()))
     train = ["train", file, "-t", "price", "-m", name, "--kind", "linear"]

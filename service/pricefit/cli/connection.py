@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -29,6 +30,7 @@ Url = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 ModelName = Annotated[str, typer.Option("--model", "-m", help="The model's name.")]
 VersionOrLive = Annotated[str, typer.Option("--version", help="A version's number, or live.")]
+StoredTable = Annotated[str | None, typer.Option("--dataset", help="An uploaded table's id, in place of FILE.")]
 ReadOverrides = Annotated[
     list[str] | None,
     typer.Option("--read", metavar="NAME=VALUE", help="Override how the file is read, as in sheet=Sales."),
@@ -66,6 +68,12 @@ def read_options(reading: list[str] | None, types: list[str] | None) -> dict[str
     """The query options that `--read` and `--type` stand for."""
     options = pairs(reading)
     return {**options, "types": [*(types or []), *filter(None, [options.get("types")])]}
+
+
+def require_one_table(file: Path | None, stored: str | None, is_corrected: bool) -> None:
+    """`is_corrected` is whether `--read` or `--type` was given, which only a file can take."""
+    if bool(file) == bool(stored) or (stored and is_corrected):
+        raise typer.BadParameter("Give either FILE or --dataset. To correct an uploaded table, use `pricefit reread`.")
 
 
 def read_settings(**given: Any) -> "Settings":

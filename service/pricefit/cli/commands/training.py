@@ -12,6 +12,7 @@ from pricefit.cli.connection import (
     AsJson,
     ModelName,
     ReadOverrides,
+    StoredTable,
     TypeOverrides,
     Url,
     connected,
@@ -19,6 +20,7 @@ from pricefit.cli.connection import (
     print_json,
     printable,
     read_options,
+    require_one_table,
 )
 from pricefit.cli.remedies import worded
 from pricefit.errors import PricefitError
@@ -35,7 +37,7 @@ def train(
     file: Annotated[
         Path | None, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="A table of past sales.")
     ] = None,
-    stored: Annotated[str | None, typer.Option("--dataset", help="An uploaded table's id, in place of FILE.")] = None,
+    stored: StoredTable = None,
     model: ModelName = "default",
     kind: Annotated[str | None, typer.Option(help="auto, linear, logistic or mlp.", show_default="auto")] = None,
     learning_rate: Annotated[float | None, typer.Option(show_default=CHOSEN)] = None,
@@ -62,8 +64,7 @@ def train(
     }
     options = {name: value for name, value in named.items() if value is not None} | {"model": model}
     options |= _other_options(others, taken={*options, "dataset", "target"})
-    if bool(file) == bool(stored) or (stored and (types or reading)):
-        raise typer.BadParameter("Give either FILE or --dataset. To correct an uploaded table, use `pricefit reread`.")
+    require_one_table(file, stored, is_corrected=bool(types or reading))
     corrections = read_options(reading, types)
     with connected(url, as_json) as client:
         if file:
@@ -112,8 +113,8 @@ def _followed(client: "Client", job: "Job") -> "Job":
 
 def _other_options(arguments: list[str] | None, taken: set[str]) -> dict[str, object]:
     given = pairs(arguments)
-    for name in sorted(given.keys() & taken):
-        raise typer.BadParameter(f"{name} is already given, so --set cannot change it.")
+    if repeated := given.keys() & taken:
+        raise typer.BadParameter(f"{min(repeated)} is already given, so --set cannot change it.")
     return {name: _parsed(value) for name, value in given.items()}
 
 

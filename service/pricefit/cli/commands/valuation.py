@@ -10,6 +10,7 @@ from pricefit.cli.connection import (
     AsJson,
     ModelName,
     ReadOverrides,
+    StoredTable,
     TypeOverrides,
     Url,
     VersionOrLive,
@@ -17,6 +18,7 @@ from pricefit.cli.connection import (
     pairs,
     print_json,
     read_options,
+    require_one_table,
 )
 
 By = Annotated[str | None, typer.Option(metavar="COLUMN", help="Group the rows by this column.")]
@@ -68,7 +70,7 @@ def index(
 
 def evaluate(
     file: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="New sales.")] = None,
-    stored: Annotated[str | None, typer.Option("--dataset", help="An uploaded table's id, in place of FILE.")] = None,
+    stored: StoredTable = None,
     by: By = None,
     model: ModelName = "default",
     version: VersionOrLive = "live",
@@ -80,15 +82,16 @@ def evaluate(
     """Check a version against new sales. Exits with 4 if it is stale. FILE is not kept."""
     from pricefit.cli import display
 
-    if bool(file) == bool(stored):
-        raise typer.BadParameter("Give either FILE or --dataset.")
+    require_one_table(file, stored, is_corrected=bool(types or reading))
     with connected(url, as_json) as client:
-        dataset = client.upload(file, **read_options(reading, types)).id if file else str(stored)
+        dataset = client.upload(file, **read_options(reading, types)) if file else client.dataset(str(stored))
         try:
-            evaluation = client.evaluate(dataset, model, version, by=by)
+            if file:
+                display.dataset(dataset)
+            evaluation = client.evaluate(dataset.id, model, version, by=by)
         finally:
             if file:
-                client.delete_dataset(dataset)
+                client.delete_dataset(dataset.id)
         print_json(evaluation) if as_json else display.evaluation(evaluation, by or "")
     if evaluation.verdict == "stale":
         raise typer.Exit(STALE)
