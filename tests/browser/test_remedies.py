@@ -1,8 +1,10 @@
 """Advice is a button, and never the API's words."""
 
 from playwright.sync_api import expect
-from tests.browser.steps import card, drop, drop_several, press, train
-from tests.sales import homes
+from tests.browser.steps import card, drop, drop_several, enter, follow, press, train, visit
+from tests.sales import dated_homes, homes
+
+from pricefit.settings import Settings
 
 
 def test_a_note_on_the_reading_offers_the_other_reading(page, service):
@@ -61,6 +63,31 @@ def test_a_leak_is_left_out_and_the_held_back_version_is_made_live(page, service
     press(page, "Make version 2 live")
     expect(page.get_by_text("Version 2 was saved and went live")).to_be_visible()
     assert [field["name"] for field in service.get(f"/models/{job['model']}/schema")["fields"]] == ["sqft", "rooms"]
+
+
+def test_too_many_epochs_are_cut_to_the_limit(page, service):
+    page.goto(service.url)
+    drop(page, homes())
+    train(page, kind="linear", Epochs=2_000_000_000)
+    expect(page.get_by_role("alert")).to_contain_text("at most")
+    page.route("**/jobs", lambda route: route.abort())  # that job would keep the trainer for hours
+    with page.expect_request("**/jobs") as sent:
+        page.get_by_role("button", name="Train again with epochs").click()
+    assert sent.value.post_data_json["epochs"] == Settings().max_epochs
+
+
+def test_a_model_that_learned_nothing_links_to_its_table(page, service):
+    job = service.train(homes() | {"price": homes(seed=1)["price"]}, kind="linear")
+    visit(page, service, job)
+    follow(page, "Check the table")
+    expect(page.get_by_text("300 rows · 4 columns")).to_be_visible()
+
+
+def test_a_price_long_after_the_last_sale_links_to_the_upload(page, service):
+    visit(page, service, service.train(dated_homes(), kind="linear"), "/price")
+    enter(page, sqft=2_000, sold="2026-06-01")
+    follow(page, "Upload newer sales")
+    expect(page.get_by_text("Drop a file here")).to_be_visible()
 
 
 def test_files_that_disagree_on_a_type_are_read_alike(page, service):

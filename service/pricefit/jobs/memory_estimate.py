@@ -3,31 +3,42 @@
 The estimate errs low, so that a job which would fit is never refused. One that outgrows it fails in its trainer.
 """
 
+from collections.abc import Collection
 from itertools import pairwise
 
 from pricefit.errors import InvalidError
+from pricefit.schemas import remedies
 from pricefit.schemas.jobs import JobOptions
 from pricefit.settings import Settings
 from pricefit.tables.table import Table
 
 BYTES_A_ROW = 32
-"""Its target, its fingerprint and its side of the split."""
+"""For each row, a job keeps the target, a hash, and whether it is held out."""
 WEIGHT_COPIES = 6
 """Weights have gradients, the optimizer's state and saved copies."""
 
 
-def require_room(options: JobOptions, table: Table, settings: Settings) -> None:
+def require_room(options: JobOptions, sent: Collection[str], table: Table, settings: Settings) -> None:
+    """`sent` names the options that the user gave."""
     needs, room = _needs(options, table), settings.memory_bytes / settings.trainers
     if (total := sum(needs.values())) > room:
-        raise InvalidError(
+        finding = (
             f"This job needs at least {total / 1e9:,.1f} GB of memory, and a trainer has {room / 1e9:,.1f} GB "
-            f"(PRICEFIT_MEMORY_BYTES, shared among the trainers). {max(needs, key=needs.__getitem__)}",
-            "out_of_memory",
+            f"(PRICEFIT_MEMORY_BYTES, shared among the trainers). {max(needs, key=needs.__getitem__)}"
         )
+        raise out_of_memory(finding, options, sent, table)
+
+
+def out_of_memory(finding: str, options: JobOptions, sent: Collection[str], table: Table) -> InvalidError:
+    """The error, which offers a linear model if the same request could be one. That keeps no rows in memory."""
+    has_classes = options.traits.always_classifies or table.reading(options.target).type == "category"
+    if options.kind == "linear" or has_classes or "hidden_layers" in sent or "batch_size" in sent:
+        return InvalidError(finding, "out_of_memory")
+    return remedies.train(finding, "For a model that needs far less", kind="linear").invalid("out_of_memory")
 
 
 def _needs(options: JobOptions, table: Table) -> dict[str, int]:
-    """Bytes, by the remedy that would lessen them."""
+    """The bytes of each use of memory, keyed by the advice that would reduce it."""
     target = table.column(options.target)
     rows, width = table.rows - target.missing, len(options.features or ())
     needs = {"Train on fewer rows.": rows * BYTES_A_ROW}

@@ -1,6 +1,8 @@
 """Checks a job's options against its table and fills in what was left to us, before it joins the queue."""
 
+import math
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -41,9 +43,8 @@ def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
         "split_by": _split_by(options, table),
     }
     planned = options.model_copy(update={"kind": kind, **columns, **_method(options, kind, rows)})
-    for is_fault, message in _contradictions(options, planned, settings):
-        if is_fault:
-            raise InvalidError(message, "conflicting_options")
+    if conflict := next(_conflicts(options, planned, settings), None):
+        raise conflict.invalid("conflicting_options")
     _check_weight_names(planned)
     return planned
 
@@ -64,7 +65,7 @@ def _kind(options: JobOptions, table: Table, target: Column, rows: int) -> str:
             raise advice.invalid("unusable_column", column=target.name)
         classes_of(table, target.name)
         return options.traits.for_classes
-    # These speak of the table's own columns and units, which `auto` does not keep.
+    # These options refer to the table's own columns and units. `auto` replaces those, so such a job is linear.
     is_textbook = options.scaling == "none" or isinstance(options.initial_weights, dict) or not options.intercept
     return "linear" if options.traits.learns_features and is_textbook else options.kind
 
@@ -80,13 +81,11 @@ def _features(options: JobOptions, table: Table, target: Column) -> list[str]:
     columns = [column for column in columns if column.name not in excluded]
     if not columns:
         finding = "No column is left to predict from."
-        if ids := [
-            each.name for each in table.columns if each.type == "id" and each.name not in excluded | {target.name}
-        ]:
+        ids = [each.name for each in table.columns if each.type == "id" and each.name not in excluded | {target.name}]
+        if ids:
             finding += f" Column {quoted(ids[0])} was taken for an identifier."
-            raise remedies.retype(finding, "If that is wrong", ids[0], table.reading(ids[0]).type).invalid(
-                "no_features"
-            )
+            advice = remedies.retype(finding, "If that is wrong", ids[0], table.reading(ids[0]).type)
+            raise advice.invalid("no_features")
         raise InvalidError(finding, "no_features")
     for column in (*columns, target):
         if column.missing == table.rows:
@@ -138,9 +137,8 @@ def _time(options: JobOptions, table: Table, features: list[str]) -> str | None:
 
 def _method(options: JobOptions, kind: str, rows: int) -> dict[str, object]:
     """The defaults that depend on other options. The trainer chooses the rate, which depends on the rows."""
-    is_whitened = (
-        KINDS[kind].learns_features and options.scaling == "auto" and not options.l1
-    )  # and so converges quickly
+    # Descent converges quickly on whitened features.
+    is_whitened = KINDS[kind].learns_features and options.scaling == "auto" and not options.l1
     defaults: dict[str, object] = {"optimizer": "sgd" if is_whitened or _descent_options(options) else "direct"}
     defaults["l2"] = None if KINDS[kind].learns_features else 0.0
     if options.restarts > 1:
@@ -152,47 +150,45 @@ def _method(options: JobOptions, kind: str, rows: int) -> dict[str, object]:
 
 
 def _descent_options(options: JobOptions) -> list[str]:
-    """Those given that only descent has a use for."""
+    """The names of the given options that apply only to gradient descent."""
     names = ("learning_rate", "epochs", "batch_size", "initial_weights", "patience", "continue_from")
     several = [name for name in ("restarts", "replicas") if getattr(options, name) > 1]
     return [name for name in names if getattr(options, name) is not None] + several
 
 
-def _contradictions(asked: JobOptions, planned: JobOptions, settings: Settings) -> list[tuple[bool, str]]:
+def _conflicts(asked: JobOptions, planned: JobOptions, settings: Settings) -> Iterator[remedies.Advice]:
+    """Each pair of options that cannot both hold, with a change that resolves it."""
     is_direct, is_network = planned.optimizer == "direct", planned.traits.is_network
     is_random, epochs = planned.initial_weights == "random", asked.epochs or 0
     named = asked.initial_weights if isinstance(asked.initial_weights, dict) else {}
-    return [
-        (epochs > settings.max_epochs, f"epochs may be at most {settings.max_epochs:,} (PRICEFIT_MAX_EPOCHS)."),
-        (
-            epochs // (asked.report_every or epochs or 1) > MAX_HISTORY_POINTS,
-            f"That would be over {MAX_HISTORY_POINTS:,} history points. Raise report_every.",
-        ),
-        (is_direct and is_network, 'A network has no direct solution. Choose another optimizer, such as "adam".'),
-        (
-            is_direct and bool(_descent_options(asked)),
-            f'The "direct" optimizer takes no steps, so it has no use for {", ".join(_descent_options(asked))}.',
-        ),
-        (bool(asked.hidden_layers) and not is_network, 'hidden_layers needs kind "mlp".'),
-        (is_network and not is_random, 'A network must start from "random" initial_weights, or its units stay alike.'),
-        (is_network and not asked.intercept, "A network always has biases, so intercept cannot be false."),
-        (
-            asked.restarts > 1 and not is_random,
-            'restarts from the same start are all alike. Use "random" initial_weights.',
-        ),
-        (
-            not asked.intercept and any(name_key(name).endswith(INTERCEPT) for name in named),
-            f"initial_weights names {quoted(INTERCEPT)}, but intercept is false.",
-        ),
-        (
-            asked.validation == 0 and asked.split_by is not None,
-            "split_by chooses the rows to hold out, but validation is 0.",
-        ),
-        (
-            asked.validation == 0 and asked.patience is not None and asked.continue_from is None,
-            "patience watches the held-out rows, but validation is 0.",
-        ),
-    ]
+    if epochs > settings.max_epochs:
+        finding = f"epochs may be at most {settings.max_epochs:,} (PRICEFIT_MAX_EPOCHS)."
+        yield remedies.train(finding, epochs=settings.max_epochs)
+    if asked.report_every and epochs // asked.report_every > MAX_HISTORY_POINTS:
+        finding = f"That would be over {MAX_HISTORY_POINTS:,} history points."
+        yield remedies.train(finding, report_every=math.ceil(epochs / MAX_HISTORY_POINTS))
+    if is_direct and is_network:
+        yield remedies.train("A network has no direct solution.", optimizer="adam")
+    if is_direct and (unused := _descent_options(asked)):
+        finding = f'The "direct" optimizer takes no steps, so it has no use for {", ".join(unused)}.'
+        yield remedies.train(finding, "To take steps", optimizer="sgd")
+    if asked.hidden_layers and not is_network:
+        yield remedies.train("Only a network has hidden_layers.", "For a network", kind="mlp")
+    if is_network and not is_random:
+        yield remedies.train("A network's units stay alike unless they start at random.", initial_weights="random")
+    if is_network and not asked.intercept:
+        yield remedies.train("A network always has biases, so intercept cannot be false.", intercept=True)
+    if asked.restarts > 1 and not is_random:
+        yield remedies.train("restarts from the same start are all alike.", initial_weights="random")
+    if not asked.intercept and any(name_key(name).endswith(INTERCEPT) for name in named):
+        finding = f"initial_weights names {quoted(INTERCEPT)}, but intercept is false."
+        yield remedies.train(finding, "To have one", intercept=True)
+    if asked.validation == 0 and asked.split_by is not None:
+        finding = "split_by chooses the rows to hold out, but validation is 0."
+        yield remedies.train(finding, "To hold some out", validation=0.2)
+    if asked.validation == 0 and asked.patience is not None and asked.continue_from is None:
+        finding = "patience watches the held-out rows, but validation is 0."
+        yield remedies.train(finding, "To hold some out", validation=0.2)
 
 
 def _check_weight_names(options: JobOptions) -> None:

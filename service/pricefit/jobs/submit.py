@@ -38,7 +38,7 @@ def submit(store: Store, asked: JobOptions, settings: Settings, key: str | None 
     table = table_of(store, asked)
     options = _continuing(store, asked, table, settings) if asked.continue_from else plan(asked, table, settings)
     if not settings.scheduler:  # else only the trainer knows its memory
-        require_room(options, table, settings)
+        require_room(options, asked.model_fields_set, table, settings)
     return store.jobs.add(options, settings.max_queued_jobs, receipt, asked)
 
 

@@ -12,12 +12,18 @@ const LABELS = {
   promote: ({ version }) => `Make version ${version} live`,
 };
 
+/** For the notes that no option can fix, by code: a link to the page where the user can act. */
+const LINKS = {
+  no_skill: ({ tablePage }) => tablePage && link("Check the table", tablePage, "button"),
+  stale_model: () => link("Upload newer sales", "#/", "button screen-only"),
+};
+
 /**
  * A note or an error. `actions` holds, by a remedy's action, the function that applies its options on this page.
- * A remedy that the page cannot apply is left out.
+ * A remedy that the page cannot apply is left out. `actions.tablePage` is the address of the table in question.
  */
-export function message(tone, { message: text, remedy }, actions = {}) {
-  if (!remedy) return notice(tone, text);
+export function message(tone, { message: text, code, remedy }, actions = {}) {
+  if (!remedy) return notice(tone, text, LINKS[code]?.(actions));
   if (!actions[remedy.action]) return notice(tone, remedy.finding);
   const errors = errorSlot(actions);
   const offer = h(

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from pricefit.errors import PricefitError, UnavailableError, explained
-from pricefit.jobs.memory_estimate import require_room
+from pricefit.jobs.memory_estimate import out_of_memory, require_room
 from pricefit.jobs.promotion import judge
 from pricefit.jobs.submit import table_of
 from pricefit.jobs.worker.reporter import Reporter
@@ -20,6 +20,7 @@ from pricefit.schemas.common import Remedy
 from pricefit.settings import Settings
 from pricefit.store.jobs import Attempt, SupersededError
 from pricefit.store.store import Store
+from pricefit.tables.table import Table
 from pricefit.training.runtime import is_out_of_memory
 from pricefit.training.train import Assignment, train
 
@@ -73,7 +74,7 @@ def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
     )
     reporter = Reporter(store.jobs, attempt, settings.checkpoint_seconds)
     try:
-        _train_and_publish(store, reporter, settings)
+        _run(store, reporter, settings)
     except Exception as fault:
         if isinstance(explained(fault) or fault, SupersededError | UnavailableError):
             raise
@@ -85,9 +86,6 @@ def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
 
 def _fail(reporter: Reporter, fault: Exception) -> None:
     error, job = explained(fault), reporter.attempt.job
-    if error is None and is_out_of_memory(fault):
-        remedy = "Exclude columns that have many levels, train on fewer rows, or use smaller hidden_layers."
-        error = PricefitError(f"The trainer ran out of memory. {remedy}", "out_of_memory")
     if error is None:
         log.error("Training failed", exc_info=fault, extra=fields(job=job))
         error = PricefitError(f"Training failed with {type(fault).__name__}. The service's log has the details.")
@@ -98,11 +96,22 @@ def _fail(reporter: Reporter, fault: Exception) -> None:
     log.info("Job ended", extra=fields(job=job, status="failed", code=error.code))
 
 
-def _train_and_publish(store: Store, reporter: Reporter, settings: Settings) -> None:
-    options = reporter.attempt.options
+def _run(store: Store, reporter: Reporter, settings: Settings) -> None:
+    options, sent = reporter.attempt.options, store.jobs.get(reporter.attempt.job).request or {}
     table = table_of(store, options)
     table.verify()
-    require_room(options, table, settings)
+    require_room(options, sent, table, settings)
+    try:
+        _train_and_publish(store, reporter, table)
+    except Exception as fault:
+        if not is_out_of_memory(fault):
+            raise
+        advice = "Exclude columns that have many levels, train on fewer rows, or use smaller hidden_layers."
+        raise out_of_memory(f"The trainer ran out of memory. {advice}", options, sent, table) from fault
+
+
+def _train_and_publish(store: Store, reporter: Reporter, table: Table) -> None:
+    options = reporter.attempt.options
     earlier = options.continue_from and store.models.version(options.model, options.continue_from)
     with store.scratch() as scratch:
         draft = SavedVersion(Path(scratch) / "version")

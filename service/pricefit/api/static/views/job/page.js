@@ -129,7 +129,7 @@ async function outcomeOf(job, slot) {
   const title = h("strong", {}, `Version ${job.version} was saved${state}.`);
   return [
     notice("success", h("div", {}, title, h("p", {}, verdict(version, holdout))), actions),
-    messages("warning", warnings, { train, promote }),
+    messages("warning", warnings, { train, promote, tablePage: tablePage(job.options.dataset) }),
     warnings.length > 0 && h("div", {}, back),
   ];
 }

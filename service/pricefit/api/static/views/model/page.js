@@ -1,7 +1,7 @@
 // A model's three pages, under one heading.
 
 import { get, poll } from "../../api.js";
-import { tableNames } from "../../datasets.js";
+import { tableNames, tablePage } from "../../datasets.js";
 import { fill, h } from "../../dom.js";
 import { moment, plural, words } from "../../format.js";
 import { message, messages } from "../../messages.js";
@@ -33,7 +33,10 @@ export async function accuracyView(_, name, number) {
     heading(name, about.join(" · "), state),
     tabs(name, "Accuracy"),
     accuracyCard(version, holdout, groups),
-    messages("warning", version.warnings, { train: (changes) => trainAgain(version.job, changes) }),
+    messages("warning", version.warnings, {
+      train: (changes) => trainAgain(version.job, changes),
+      tablePage: tablePage(version.options.dataset),
+    }),
     await groupsCard(version, groups),
     holdoutCards(version, holdout),
     split(importanceCard(version), weightsCard(version)),

@@ -68,8 +68,10 @@ export async function trainingForm(signal, tables, onTarget) {
     submit.focus();
   }
 
+  /** Applies a remedy. What this form sends can only be refused for its kind or its epochs. */
   function startWith(changes) {
     kind.value = changes.kind ?? kind.value;
+    epochs.value = changes.epochs ?? epochs.value;
     return errors.attempt(submit, start);
   }
 
