@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 from tests.harness import PRICEFIT, environment, routes_of
 
+from pricefit.client import Client
 from pricefit.schemas.datasets import ReadOptions
 from pricefit.schemas.jobs import JobOptions
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "examples/README.md", *ROOT.glob("docs/*.md")]
 
 
 def page(name):
@@ -55,7 +56,21 @@ def test_every_route_is_documented_with_its_method_and_whole_path(service):
     assert [route for route in routes_of(service) if route not in documented] == []
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_somewhere(path):
-    links = re.findall(r"\]\((?!http)([^)#]+)", path.read_text(encoding="utf-8"))
-    assert [link for link in links if not (path.parent / link).exists()] == []
+def test_every_method_of_the_client_is_documented():
+    methods = [name for name in vars(Client) if not name.startswith("_")]
+    assert [name for name in methods if f"`{name}(" not in page("command-line.md")] == []
+
+
+def anchors(path):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"```.*?```", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_links_lead_to_a_file_and_a_heading(path):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+        target = path.parent / file if file else path
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
