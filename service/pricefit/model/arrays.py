@@ -21,5 +21,6 @@ NUMPY_OPS = SimpleNamespace(
     sum=np.add.reduce,
     take=np.ndarray.take,
     transpose=np.ndarray.transpose,
+    vecmat=np.vecmat,
     where=np.where,
 )

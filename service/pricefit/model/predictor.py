@@ -12,9 +12,10 @@ from pricefit.model.features.splines import Splines
 from pricefit.model.fields import Fields, Floats, Rows
 from pricefit.model.forward import Layer, forward, probabilities
 from pricefit.model.link import Link
+from pricefit.model.tabulated import TabulatedLine
 
-CELLS_AT_ONCE = 2**16
-"""Few enough that the work stays in the processor's cache."""
+CELLS_AT_ONCE, FEWEST_ROWS_AT_ONCE = 2**16, 256
+"""Few enough that the work stays in the processor's cache, and enough to be worth each call."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,12 @@ class Predictor:
 
     def outputs(self, rows: Rows) -> Floats:
         """(n, outputs), before the link."""
-        if len(rows) <= self._rows_at_once:
-            outputs: Floats = forward(self.served_layers, self.encoder.encode(rows))
-            return outputs
-        return np.vstack([self.outputs(piece) for piece in rows.pieces(self._rows_at_once)])
+        if len(rows) > self._rows_at_once:
+            return np.vstack([self.outputs(piece) for piece in rows.pieces(self._rows_at_once)])
+        if self._tabulated:
+            return self._tabulated.outputs(rows)
+        outputs: Floats = forward(self.served_layers, self.encoder.encode(rows))
+        return outputs
 
     @property
     def location(self) -> list[int]:
@@ -70,7 +73,11 @@ class Predictor:
         return [one_hot.centred(self.layers[0], self.encoder.columns_of(one_hot)), *self.layers[1:]]
 
     @cached_property
+    def _tabulated(self) -> TabulatedLine | None:
+        has_ramps = any(len(splines.owners) for splines in self.encoder.blocks_of(Splines))
+        return TabulatedLine(self.encoder, *self.served_layers) if has_ramps else None
+
+    @cached_property
     def _rows_at_once(self) -> int:
-        looked_up = self.encoder.entries * len(self.layers[0].bias)
-        widest = max(self.encoder.dense_width, looked_up, *(len(layer.bias) for layer in self.layers))
-        return max(64, CELLS_AT_ONCE // widest)
+        widest = max(self.encoder.dense_width, self.encoder.entries, *(len(layer.bias) for layer in self.layers))
+        return max(FEWEST_ROWS_AT_ONCE, CELLS_AT_ONCE // widest)

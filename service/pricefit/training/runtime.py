@@ -21,6 +21,7 @@ TENSOR_OPS = SimpleNamespace(
     sum=tf.reduce_sum,
     take=tf.gather,
     transpose=tf.transpose,
+    vecmat=lambda vectors, matrices: tf.reduce_sum(matrices * vectors[..., None], axis=1),
     where=tf.where,
 )
 """TensorFlow's ops under NumPy's names: the `xp` of the feature blocks and the forward pass."""
@@ -32,7 +33,7 @@ def physical_gpus() -> list[tf.config.PhysicalDevice]:
 
 def configure(cpu_devices: int, own_gpus: slice = slice(None)) -> int:
     """Must run before any tensor exists. Returns the number of GPUs that this process has to itself."""
-    tf.get_logger().setLevel("ERROR")  # a new shape is traced anew by encoder
+    tf.get_logger().setLevel("ERROR")  # else it warns each time that a new shape is traced
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.set_visible_devices(gpus := physical_gpus()[own_gpus], "GPU")
     # `set_memory_growth` is ignored once logical devices are configured, even if they are the CPU's.

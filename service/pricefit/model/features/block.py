@@ -8,7 +8,6 @@ arrays and on TensorFlow's tensors alike.
 from abc import ABC, abstractmethod
 from typing import Any
 
-from pricefit.model.features.matrix import FeatureMatrix
 from pricefit.model.fields import Rows
 
 NO_COLUMN = -1
@@ -53,8 +52,13 @@ class SparseBlock(Block):
 
 
 class DerivedBlock(Block):
-    """Dense columns that may be computed from those of the dense and the sparse blocks."""
+    """Dense columns that are a function of some weighted sums of the dense and the sparse blocks' columns."""
+
+    @property
+    @abstractmethod
+    def input_weights(self) -> Any:
+        """(the other blocks' columns, sums)"""
 
     @abstractmethod
-    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any) -> Any:
-        """(n, width). `base` holds the other two kinds of block."""
+    def encode(self, sums: Any, xp: Any) -> Any:
+        """From (n, sums) to (n, width)."""

@@ -107,7 +107,8 @@ class FeatureEncoder:
             base = FeatureMatrix(dense, rows.codes[:, :0], dense[:, :0])
         if not self._derived:
             return base
-        return base._replace(dense=_joined([dense, *(block.encode(rows, base, xp) for block in self._derived)], xp))
+        derived = [block.encode(base.times(block.input_weights, xp), xp) for block in self._derived]
+        return base._replace(dense=_joined([dense, *derived], xp))
 
     def toarray(self, rows: Rows) -> Floats:
         """(n, width)"""

@@ -1,6 +1,6 @@
 """Kernel features: how similar a row is to each of a set of centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,7 @@ import numpy as np
 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DerivedBlock
-from pricefit.model.features.matrix import FeatureMatrix
-from pricefit.model.fields import Floats, Rows
+from pricefit.model.fields import Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -21,13 +20,21 @@ class Kernel(DerivedBlock):
     centres: Floats
     smoothness: Floats
     """Scalar. The kernel is (1 + smoothness·r)·exp(−r): Matérn 3/2 for 1, and the rougher Matérn 1/2 for 0."""
+    is_single: Flags = field(default_factory=lambda: np.array(False))
+    """Scalar: whether it was fitted in single precision, and so is served in it, which takes half the time."""
 
     @property
     def width(self) -> int:
         return len(self.centres)
 
-    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
-        return self.similarities(base.times(self.projection, xp), xp)
+    @property
+    def input_weights(self) -> Floats:
+        return self.projection
+
+    def encode(self, sums: Any, xp: Any = NUMPY_OPS) -> Any:
+        if self.is_single:
+            return xp.astype(self.similarities(sums, xp, np.float32), sums.dtype)
+        return self.similarities(sums, xp)
 
     def similarities(self, points: Any, xp: Any = NUMPY_OPS, dtype: Any = None) -> Any:
         """(points, centres), in the points' precision or in `dtype`."""

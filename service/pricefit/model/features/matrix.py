@@ -8,6 +8,9 @@ import scipy  # which loads `sparse` only when it is used, so that a restart is 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Floats
 
+MOST_LOOKED_UP = 2**17
+"""With more weights than this to look up, SciPy's sparse product is quicker, though it is slow to start."""
+
 
 class FeatureMatrix(NamedTuple):
     """Dense columns, then sparse ones. Its parts are NumPy's arrays or TensorFlow's tensors.
@@ -28,8 +31,9 @@ class FeatureMatrix(NamedTuple):
         width = self.dense.shape[1]
         if not self.indices.shape[1]:
             return self.dense @ weights[:width]
-        looked_up = xp.take(weights[width:], self.indices, axis=0) * self.values[..., None]
-        return self.dense @ weights[:width] + xp.sum(looked_up, axis=1)
+        if xp is NUMPY_OPS and self.indices.size * weights.shape[1] > MOST_LOOKED_UP:
+            return self.dense @ weights[:width] + self.sparse_part(len(weights) - width) @ weights[width:]
+        return self.dense @ weights[:width] + xp.vecmat(self.values, xp.take(weights[width:], self.indices, axis=0))
 
     def sparse_part(self, width: int) -> "scipy.sparse.csr_array":
         """(n, width): the sparse columns, as SciPy holds them."""

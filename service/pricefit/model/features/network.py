@@ -5,8 +5,6 @@ from typing import Any
 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DerivedBlock
-from pricefit.model.features.matrix import FeatureMatrix
-from pricefit.model.fields import Rows
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,16 @@ class Networks(DerivedBlock):
     def width(self) -> int:
         return 1
 
-    def encode(self, rows: Rows, base: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
-        return xp.sum(self.outputs(base, xp), axis=0) / len(self.second)
+    @property
+    def input_weights(self) -> Any:
+        return self.first
 
-    def outputs(self, x: FeatureMatrix, xp: Any = NUMPY_OPS) -> Any:
-        """(networks, n, 1)"""
+    def encode(self, sums: Any, xp: Any = NUMPY_OPS) -> Any:
+        return xp.sum(self.outputs(sums, xp), axis=0) / len(self.second)
+
+    def outputs(self, sums: Any, xp: Any = NUMPY_OPS) -> Any:
+        """(networks, n, 1), from the inputs times `first`."""
         networks, units, _ = self.second.shape
-        hidden = xp.maximum(x.times(self.first, xp) + self.first_bias, 0.0)
+        hidden = xp.maximum(sums + self.first_bias, 0.0)
         hidden = xp.transpose(xp.reshape(hidden, (-1, networks, units)), (1, 0, 2))
         return xp.maximum(hidden @ self.second + self.second_bias, 0.0) @ self.last + self.last_bias

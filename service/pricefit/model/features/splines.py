@@ -1,12 +1,12 @@
 """A piecewise-linear curve for each number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.features.block import DenseBlock
 from pricefit.model.features.numbers import filled
-from pricefit.model.fields import Floats, Integers, Rows
+from pricefit.model.fields import Flags, Floats, Integers, Rows
 
 DAMPING = 0.3
 """Beyond this distance from its usual range, a trend grows only logarithmically."""
@@ -44,12 +44,20 @@ class Splines(DenseBlock):
             rows.numbers if rows.numbers.shape[1] == len(self.fields) else xp.take(rows.numbers, self.fields, axis=1)
         )
         trends = self.trends(filled(numbers, self.fills, xp), xp)
-        ramps = xp.take(trends, self.owners, axis=1)
-        ramps -= self.knots
+        if not len(self.owners):
+            return trends
+        return xp.concatenate([trends, self.ramps(xp.take(trends, self.owners, axis=1), xp)], axis=1)
+
+    def ramps(self, trends: Any, xp: Any = NUMPY_OPS) -> Any:
+        """From each ramp's own trend to its value."""
+        ramps = trends - self.knots
         ramps *= self.slopes
-        return xp.concatenate([trends, xp.minimum(xp.maximum(ramps, 0.0), self.heights)], axis=1)
+        return xp.minimum(xp.maximum(ramps, 0.0), self.heights)
 
     def trends(self, numbers: Any, xp: Any = NUMPY_OPS) -> Any:
         u = xp.arcsinh(numbers / self.scale) * self.gain + self.offset
         inside = xp.minimum(xp.maximum(u, self.low), self.high)
         return inside + xp.arcsinh((u - inside) / DAMPING) * DAMPING
+
+    def with_ramps(self, kept: Flags | slice) -> "Splines":
+        return replace(self, **{name: getattr(self, name)[kept] for name in ("owners", "knots", "slopes", "heights")})

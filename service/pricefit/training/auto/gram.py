@@ -21,9 +21,9 @@ FINE = 1e-3
 """A fit that leaves less than this share of the variance could be held back by single precision."""
 
 
-def needs_double_precision(rows: int, encoder: FeatureEncoder, error: float, variance: float) -> bool:
+def needs_double_precision(rows: int, dense_width: int, error: float, variance: float) -> bool:
     """`error` is that of a fit with no kernels, and `variance` the target's."""
-    return rows * encoder.dense_width**2 < CHEAP or error < FINE * variance or not 1e-20 < variance < 1e20
+    return rows * dense_width**2 < CHEAP or error < FINE * variance or not 1e-20 < variance < 1e20
 
 
 class DeviceGram(GramAccumulator):

@@ -103,12 +103,14 @@ class _Learner:
         features = self.chooser.features(rows, target[places], may_warp=self.link.log)
         pilot, count = PilotFit.of(features, rows, target[places]).with_huber_loss(), _effective_rows(profile, chosen)
         kernels = kernels_for(pilot, count) if may_whiten(self.options) else {}
-        encoder = FeatureEncoder.of(*features.encoder.blocks, *(each.kernel for each in kernels.values()))
-        is_double = needs_double_precision(len(target), encoder, pilot.tuned.error, float(pilot.target.var()))
+        width = features.encoder.dense_width + sum(each.kernel.width for each in kernels.values())
+        is_double = needs_double_precision(len(target), width, pilot.tuned.error, float(pilot.target.var()))
         [device] = choose_devices(self.options.device, 1)
         groups = groups_with(pilot, list(kernels.values()))
 
         def tuned_in(is_double: bool) -> tuple[EncodedTable, Tuned]:
+            rounded = [replace(each.kernel, is_single=np.array(not is_double)) for each in kernels.values()]
+            encoder = FeatureEncoder.of(*features.encoder.blocks, *rounded)
             encoded = EncodedTable(profile, parts, encoder, target, partial(DeviceGram, encoder, device, is_double))
             return encoded, tune(encoded.statistics((part,)), count, groups, ROUNDS)
 
@@ -116,7 +118,7 @@ class _Learner:
             encoded, tuned = tuned_in(is_double)
         except np.linalg.LinAlgError:  # single precision made a variance negative
             encoded, tuned = tuned_in(is_double=True)
-        far = largest_errors(target[places] - pilot.predict())
+        encoder, far = encoded.encoder, largest_errors(target[places] - pilot.predict())
         x, y = encoder.toarray(rows.take(far)), target[places[far]]
         statistics, pulled = pull_in(encoded.statistics((part,)), tuned, x, y)
         noticed = {

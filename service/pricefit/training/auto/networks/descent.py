@@ -7,7 +7,6 @@ from dataclasses import astuple
 import numpy as np
 import tensorflow as tf
 
-from pricefit.model.features.matrix import FeatureMatrix
 from pricefit.model.features.network import Networks
 from pricefit.model.fields import Floats
 from pricefit.training.descent.optimizers import Update, adam
@@ -63,7 +62,7 @@ def _random_networks(random: np.random.Generator, width: int) -> Networks:
 
 def _loss(weights: list[tf.Variable], x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
     """Each network's own pseudo-Huber loss, √(1 + error²), which grows only linearly for an odd sale."""
-    errors = Networks(*weights).outputs(FeatureMatrix(x, x[:, :0], x[:, :0]), TENSOR_OPS) - y
+    errors = Networks(*weights).outputs(x @ weights[0], TENSOR_OPS) - y
     return tf.reduce_mean(tf.sqrt(1 + tf.square(errors)))
 
 
