@@ -6,8 +6,21 @@ from typing import ParamSpec, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
+from pricefit.serving.pricer import Effort
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+class TooLongError(Exception):
+    """The work would hold up the event loop."""
+
+
+def _refuse_long_work() -> None:
+    raise TooLongError
+
+
+ON_EVENT_LOOP = Effort(_refuse_long_work)
 
 
 class ThreadLimit:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
+from pricefit.api.batching import Batcher
 from pricefit.api.concurrency import ConcurrencyLimits
 from pricefit.api.metrics import Metrics
 from pricefit.api.readers.pool import ReaderPool
@@ -25,6 +26,7 @@ class Service:
     readers: ReaderPool
     wake_trainers: Callable[[], None]
     limits: ConcurrencyLimits = field(default_factory=ConcurrencyLimits)
+    batcher: Batcher = field(default_factory=Batcher)
     stopping: threading.Event = field(default_factory=threading.Event)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import orjson
@@ -12,14 +11,14 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pricefit.api.bodies import StrictRoute, parse_json, read_body, while_connected
-from pricefit.api.concurrency import ThreadLimit
+from pricefit.api.concurrency import ON_EVENT_LOOP, ThreadLimit, TooLongError
 from pricefit.api.errors import error_response, invalid, replies
 from pricefit.api.middleware.access import PUBLIC
 from pricefit.api.middleware.monitor import ROUTE
 from pricefit.api.service import Service, TheService
 from pricefit.errors import ForbiddenError
 from pricefit.schemas.predictions import Predictions, PredictRequest
-from pricefit.serving.pricer import Effort
+from pricefit.serving.pricer import Effort, Prediction
 from pricefit.serving.registry import Loaded
 
 router = APIRouter(tags=["Predictions"], route_class=StrictRoute)
@@ -57,13 +56,18 @@ async def predict(request: PredictRequest, service: TheService, caller: TheCalle
     """Prices rows with a model's live version, or with the one named."""
     number = None if request.version == "live" else request.version
     loaded = await permitted(service, request.model, number, len(request.instances), caller)
-    rows, work = len(request.instances), partial(_reply, loaded, request)
+    rows, pricer = len(request.instances), loaded.pricer
     is_small = rows <= INLINE_ROWS and not request.explain
-    return await priced(work, service, caller, None if is_small else service.limits.for_rows(rows, request.explain))
+    if is_small and not request.row_errors and (predictions := await service.batcher.price(pricer, request)):
+        return Response(_reply(loaded, predictions), media_type="application/json")
+    limit = None if is_small else service.limits.for_rows(rows, request.explain)
+    return await priced(
+        lambda effort: _reply(loaded, pricer.price(request.instances, request, effort)), service, caller, limit
+    )
 
 
-def _reply(loaded: Loaded, request: PredictRequest, effort: Effort) -> bytes:
-    version, predictions = loaded.stored.version, loaded.pricer.price(request.instances, request, effort)
+def _reply(loaded: Loaded, predictions: list[Prediction]) -> bytes:
+    version = loaded.stored.version
     return orjson.dumps({"model": version.model, "version": version.version, "predictions": predictions})
 
 
@@ -72,22 +76,12 @@ async def priced(
 ) -> Response:
     """With no `limit`, the work is done on the event loop, unless it turns out to need a model to be fitted."""
     if limit is None:
-        with suppress(_TooLongError):
-            return Response(work(_INLINE), media_type="application/json")
+        with suppress(TooLongError):
+            return Response(work(ON_EVENT_LOOP), media_type="application/json")
     effort = Effort(check_cancelled, PUBLIC_SETS if caller.is_public else None)
     body = await while_connected(caller.receive, (limit or service.limits.fits).run(work, effort))
     return Response(body, media_type="application/json")
 
-
-class _TooLongError(Exception):
-    """The work would hold up the event loop."""
-
-
-def _refuse_long_work() -> None:
-    raise _TooLongError
-
-
-_INLINE = Effort(_refuse_long_work)
 
 Handler = Callable[[Any, Service, Caller], Awaitable[Response]]
 """A route that takes its parsed body, the service, and the caller."""
