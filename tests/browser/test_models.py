@@ -11,7 +11,7 @@ from tests.sales import HOME, HOME_PRICE, dated_homes, homes
 
 
 def test_the_weakest_group_is_named_and_errors_are_drawn_as_shares(page, service):
-    """Cheap items, all in Cliff, are 20% off, and dear ones 2%. In money, the dear ones are further off."""
+    """Cheap items, all in Cliff, are 20% off, and expensive ones 2%, which is more in money."""
     random = np.random.default_rng(0)
     town = np.resize(["Cliff", "Aston"], 400)
     price = np.where(town == "Cliff", 1e4 * random.normal(1, 0.2, 400), 1e6 * random.normal(1, 0.02, 400))

@@ -1,4 +1,4 @@
-"""What the commands share: their settings, the way to the service, and how they fail."""
+"""What the commands share: their options, the connection to the service, and the reporting of errors."""
 
 import json
 import re
@@ -43,7 +43,7 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: object) -> str:
-    """With the characters that would steer a terminal spelt out."""
+    """The text with its control characters escaped, so that a terminal shows them and does not obey them."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 

@@ -152,7 +152,10 @@ def _say(console: Console, text: str, style: str | None = None) -> None:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], empty: str = NOTHING_YET) -> None:
-    """A heading that starts with > stands over numbers. Rich's own tables take seconds over 10,000 rows."""
+    """Prints aligned columns. One whose heading starts with ">" is aligned to the right.
+
+    Rich's own tables take seconds for 10,000 rows.
+    """
     if not rows:
         return _say(out, empty)
     lines = [[each.lstrip(">") for each in headings], *([*map(printable, row)] for row in rows)]
@@ -175,7 +178,7 @@ def _example_command(version: Version) -> str:
 
 
 def _argument(cell: Cell) -> str:
-    """A fourth decimal keeps 47.572 from being read as thousands, should the table use a decimal comma."""
+    """A cell as text for the command line. 47.572 becomes 47.5720, or a table of decimal commas would read 47572."""
     if not isinstance(cell, float):
         return "" if cell is None else str(cell)
     return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(cell).removesuffix(".0"))

@@ -1,4 +1,4 @@
-"""A remedy as a flag or a command."""
+"""Words a remedy as the flag or the command that applies it."""
 
 import shlex
 from typing import TYPE_CHECKING

@@ -36,7 +36,7 @@ def predict_in_batches(transport: Transport, rows: Iterable[Row], options: Mappi
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[orjson.Fragment]]:
-    """No rows give one empty batch, which the service refuses."""
+    """The rows as JSON, in batches. No rows give one empty batch, so that the service reports the error."""
     batch: list[orjson.Fragment] = []
     size = 0
     for text in map(to_json, rows):

@@ -234,7 +234,7 @@ def _serving_route(model: str, version: int | None) -> str:
 
 
 def _finite(options: Mapping[str, object]) -> dict[str, object]:
-    """JSON has no NaN or infinity, and null would mean the option's default. As text, they are refused."""
+    """Turns NaN and infinity into text, which the service refuses. JSON would make them null, the default."""
     return {k: str(v) if isinstance(v, float) and not math.isfinite(v) else v for k, v in options.items()}
 
 

@@ -44,7 +44,7 @@ class JobError(PricefitError):
 
 
 def route(*segments: object) -> str:
-    """A path in which each segment stays one segment, whatever it holds."""
+    """Joins segments into a URL path, escaping each so that a name such as "../jobs" stays one segment."""
     return "".join("/" + quote(str(segment), safe="").replace(".", "%2E") for segment in segments)
 
 

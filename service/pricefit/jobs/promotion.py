@@ -29,7 +29,7 @@ SAME_ROWS_TOLERANCE, OTHER_ROWS_TOLERANCE = 1.05, 1.3
 
 
 def judge(store: Store, options: JobOptions, new: Findings, draft: SavedVersion, table: Table | None) -> Verdict:
-    """`table` is the new version's, unless that was trained elsewhere."""
+    """Whether the version in `draft` goes live. `table` is the one it was trained on, or None if it was imported."""
     if options.promote != "auto":
         return Verdict(options.promote)
     try:
@@ -69,7 +69,10 @@ def _unconverged(new: Findings) -> str | None:
 
 
 def _lacks_evidence(candidate: Pricer, live: Pricer, table: Table | None, sample: Examples) -> str | None:
-    """`sample` holds rows of the live version's table, and `table` is the candidate's."""
+    """Why the candidate cannot be trusted to be as good as the live version, or None if it can.
+
+    `sample` holds rows of the live version's table, and `table` is the candidate's.
+    """
     (now, then), latest = (_both_prices(candidate, live, rows) for rows in (sample.rows, _undated(sample.rows, live)))
     move = max(_mean_move(now, then), _mean_move(*latest))
     if move < SAME_PRICES:
@@ -105,14 +108,14 @@ def _both_prices(candidate: Pricer, live: Pricer, rows: Rows) -> tuple[Floats, F
 
 
 def _undated(rows: Rows, pricer: Pricer) -> Rows:
-    """Each version prices these as of its own latest sale, which is what most requests ask for."""
+    """The rows without their dates of sale. Each version then prices them as of its own last sale."""
     fields = pricer.predictor.fields
     is_date = [field.name == fields.time if fields.time else field.reading.type == "date" for field in fields.numeric]
     return Rows(np.where(is_date, np.nan, rows.numbers), rows.codes.copy())
 
 
 def _mean_move(new: Floats, old: Floats) -> float:
-    """As a share of the price; for classes, in probability."""
+    """The mean difference between two sets of predictions: as a share of the price, or for classes in probability."""
     return float(np.abs(new - old).sum(axis=1).mean() / 2 if new.ndim == 2 else errors(old, new).mean())
 
 
@@ -122,7 +125,7 @@ def _held_out_errors(pricer: Pricer) -> Floats:
 
 
 def _rows_of(live: Pricer, stored: Stored, store: Store) -> Examples:
-    """A version from store format 0002 keeps no rows. Its table serves, or else its example."""
+    """The live version's training rows. One from store format 0002 keeps none, so its table or example is used."""
     if sample := live.training.sample:
         chosen = np.arange(0, len(sample.target), len(sample.target) // COMPARED_ROWS + 1)
         return Examples(sample.rows.take(chosen), sample.target[chosen])

@@ -10,7 +10,7 @@ from pricefit.schemas.jobs import JobOptions
 Resources = Mapping[str, float]
 
 TRAINER: Resources = {"pricefit": 1}
-"""A scheduler may have other workers too."""
+"""The resource that marks a Dask worker as a trainer. A scheduler may have other workers too."""
 
 
 @dataclass(frozen=True)

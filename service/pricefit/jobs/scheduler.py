@@ -11,7 +11,7 @@ from pricefit.settings import Settings
 
 @dataclass(frozen=True)
 class Scheduler:
-    """Where Dask's scheduler is, and what lets us in: paths of PEM files, or their text."""
+    """The address of Dask's scheduler, and TLS credentials for it: paths of PEM files, or their text."""
 
     address: str
     ca: str
@@ -31,7 +31,7 @@ class Scheduler:
 
 
 def configure_dask() -> None:
-    """No web pages, which would have no TLS. No log lines, which quote exceptions. No sampling of an idle process."""
+    """Turns off Dask's web pages, which have no TLS, its log, which quotes exceptions, and its profiler."""
     logging.getLogger("distributed").handlers = [logging.NullHandler()]
     dask.config.set(
         {

@@ -50,7 +50,7 @@ def table_of(store: Store, options: JobOptions) -> Table:
 
 
 def _continuing(store: Store, asked: JobOptions, table: Table, settings: Settings) -> JobOptions:
-    """An option that is left out is the earlier job's; one that is given must equal it."""
+    """The options of a job that continues a version. Those left out are inherited, and those given must match."""
     stored = store.models.version(asked.model, asked.continue_from)
     version, earlier, shown = stored.version, stored.request, stored.version.options
     if earlier.optimizer == "direct":

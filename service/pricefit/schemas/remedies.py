@@ -1,4 +1,4 @@
-"""Advice in two forms: a message for HTTP callers, and a `Remedy` that other interfaces put in their own words."""
+"""Advice in two forms: a message for HTTP callers, and a `Remedy` for the console and the command line."""
 
 import json
 from dataclasses import dataclass
@@ -36,6 +36,7 @@ def reread(finding: str, condition: str | None = None, **options: Any) -> Advice
 
 
 def retype(finding: str, condition: str | None, column: str, type: str) -> Advice:
+    """Read the file with this column as this type."""
     return reread(finding, condition, types=[f"{column}:{type}"])
 
 

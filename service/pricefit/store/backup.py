@@ -58,7 +58,11 @@ def _copy_once(copies: dict[int, str], source: str, target: str) -> None:
 
 
 def _snapshot(store: Store, snapshot: Path) -> Contents:
-    """Hard links take no time to make, and keep the files of whatever is deleted while they are being copied."""
+    """Copies the catalogue into `snapshot`, and hard-links every table and version there.
+
+    Writers wait meanwhile, but links are quick. They also keep any file that is deleted during the slow copy that
+    follows.
+    """
     with store.database.plain_errors(), store.database.writing(slow=True) as connection:
         _copy_catalogue(store, connection, snapshot / store.catalogue.name)
         contents = Contents(store.datasets.folders(), store.models.folders())

@@ -26,9 +26,9 @@ class Database(ABC):
 
     @abstractmethod
     def writing(self, *, slow: bool = False) -> AbstractContextManager[Connection]:
-        """One transaction at a time across all processes, so what it reads stays true until it commits.
+        """A transaction. Only one runs at a time across all processes, so what it reads stays true until it commits.
 
-        Only a `slow` one may do other work for long between its statements.
+        Pass `slow` if it may pause for long between statements. PostgreSQL ends any other that does.
         """
 
     @abstractmethod
@@ -39,9 +39,9 @@ class Database(ABC):
         self.engine.dispose()
 
     def migrate(self, root: Path) -> None:
-        """The store's format is the number of its last migration. All that are due happen, or none.
+        """Brings the catalogue to the newest format, in one transaction.
 
-        A migration may read the files under the store's `root`.
+        The store's format is the number of its last migration. A migration may read the files under the store's `root`.
         """
         with self.plain_errors(), self.writing(slow=True) as connection:
             _upgrade(connection, root)
@@ -58,7 +58,7 @@ def engine_for(url: URL, **options: Any) -> Engine:
 
 
 def copy_records(source: Connection, destination: Connection) -> None:
-    """Into an empty catalogue, which numbers the positions afresh so that its own counters keep up."""
+    """Copies every row into an empty catalogue. `position` is left for that database to number again."""
     for table in RECORDS:
         columns = [column for column in table.columns if column.name != "position"]
         query = select(*columns).order_by(*table.primary_key)
@@ -87,7 +87,7 @@ def _upgrade(connection: Connection, root: Path) -> None:
 
 
 def _formats(connection: Connection) -> tuple[str | None, list[str]]:
-    """The catalogue's, and those that this release knows, newest first."""
+    """The catalogue's format, and the formats that this release knows, newest first."""
     from alembic import migration, script
 
     known = script.ScriptDirectory.from_config(_migrations(connection)).walk_revisions()

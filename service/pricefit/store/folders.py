@@ -28,7 +28,7 @@ class FolderStore:
 
     @contextmanager
     def adding(self, draft: Path) -> Iterator[str]:
-        """Moves `draft` here durably and yields its name to record. If that fails, the folder goes again."""
+        """Moves `draft` here, syncs it, and yields its new name. If the caller fails to record that, it is removed."""
         name = new_id()
         sync_tree(draft)
         draft.rename(self[name])
@@ -42,16 +42,17 @@ class FolderStore:
             raise
 
     def remove(self, name: str) -> None:
-        """By way of the scratch folder, so that the next start finishes a removal that a crash cut short."""
+        """Deletes a folder. It is first moved to the scratch folder, so that a crash cannot leave half of it here."""
         folder = self[name]
         with suppress(OSError):
             folder = folder.rename(self._scratch / name)
         shutil.rmtree(folder, ignore_errors=True)
 
     def reconcile(self, recorded: Collection[Path], before: float) -> None:
-        """Sets aside the folders from before that time which are not `recorded`, and brings back those that are.
+        """Moves folders older than `before` that are not `recorded` to `unrecorded/`, and brings back those that are.
 
-        Such a folder may be a crash's, but it may as well be newer than a catalogue that was restored from a backup.
+        They are not deleted. One may be left by a crash, but it may also be newer than a catalogue that was restored
+        from a backup.
         """
         self.root.mkdir(mode=0o700, exist_ok=True)
         for folder in older_than(before, set(self.root.iterdir()).difference(recorded)):

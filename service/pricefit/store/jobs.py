@@ -43,7 +43,7 @@ class UnfinishedJob:
     """The number of its present Dask task, on which every replica must agree."""
     has_started: bool
     tries: int
-    """The attempt that last saved its progress, and those since."""
+    """How many attempts there have been since its last checkpoint, counting the one that saved it."""
 
 
 class JobStore:
@@ -81,7 +81,7 @@ class JobStore:
             return find_job(connection, id)
 
     def request(self, id: str) -> JobOptions:
-        """The options as they were queued, before the trainer showed its own choices among them."""
+        """The options as they were queued, before the trainer filled in its own choices."""
         with self.database.reading() as connection:
             find_job(connection, id)
             return JobOptions.model_validate(connection.scalar(select(jobs.c.request).where(jobs.c.id == id)))
@@ -92,7 +92,7 @@ class JobStore:
             return [Job.model_validate(document) for document in connection.scalars(query)]
 
     def history(self, id: str, after: int) -> list[dict[str, Any]]:
-        """In the shape of `Point`, without the cost of building up to a million of them."""
+        """The points after that epoch. They are dicts with the fields of `Point`, since there may be a million."""
         names = [*Point.model_fields]
         query = select(*(history.c[name] for name in names)).where(history.c.job == id, history.c.epoch > after)
         with self.database.reading() as connection:
@@ -109,7 +109,7 @@ class JobStore:
             return [UnfinishedJob(*row) for row in connection.execute(query)]
 
     def resubmit(self, ended: UnfinishedJob, tries: int) -> None:
-        """Calls for a new task in place of one that has ended. Of replicas that all do so, one has an effect."""
+        """Gives the job a new submission number, and so a new Dask task. Calls from several replicas count once."""
         change = update(jobs).where(jobs.c.id == ended.id, jobs.c.submission == ended.submission)
         with self.database.writing() as connection:
             connection.execute(change.values(submission=ended.submission + 1, tries=tries))
@@ -145,7 +145,7 @@ class JobStore:
                 change_job(connection, id, status="failed", error=error, code=code)
 
     def claim(self, id: str, submission: int = 0) -> Attempt:
-        """Takes the job back to its checkpoint, or else to its start, and shuts out any earlier trainer."""
+        """Starts a new attempt from the job's checkpoint, if it has one. Earlier attempts can no longer write."""
         claim = update(jobs).where(jobs.c.id == id, jobs.c.submission == submission, jobs.c.status.in_(UNFINISHED))
         claim = claim.values(attempt=jobs.c.attempt + 1, tries=jobs.c.tries + 1)
         with self.database.writing() as connection:
@@ -162,6 +162,7 @@ class JobStore:
 
     @contextmanager
     def writing_as(self, attempt: Attempt) -> Iterator[Connection]:
+        """A write transaction. Raises SupersededError unless this is the latest attempt and the job is running."""
         query = select(jobs.c.attempt).where(jobs.c.id == attempt.job, jobs.c.status == "running")
         with self.database.writing() as connection:
             if connection.scalar(query) != attempt.number:

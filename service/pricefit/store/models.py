@@ -70,7 +70,7 @@ class ModelStore:
     def using(
         self, name: str, number: int | None, read: Callable[[Stored], Result], known: Stored | None = None
     ) -> Result:
-        """Reads a version's files. If it is deleted meanwhile, reads the new live one or says that it is gone."""
+        """Calls `read` on a version. If that is deleted meanwhile, tries the new live one, or raises NotFoundError."""
         stored = known or self.version(name, number)
         while True:
             try:

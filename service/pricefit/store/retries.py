@@ -10,7 +10,7 @@ from pricefit.errors import ConflictError, quoted
 
 @dataclass(frozen=True)
 class Receipt:
-    """Stored in the row of the dataset or job that the request made, and so for as long as that lasts."""
+    """A request's idempotency key and a hash of its content. It is stored in the row of the dataset or job it made."""
 
     idempotency_key: str | None = None
     request_digest: str | None = None

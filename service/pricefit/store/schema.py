@@ -98,7 +98,7 @@ versions = Table(
     Column("number", Integer, primary_key=True),
     Column("folder", String, nullable=False, unique=True),
     Column("document", JSON, nullable=False),
-    Column("request", JSON),  # its job's, which may be deleted
+    Column("request", JSON),  # its job's options, copied here since the job may be deleted
     Column("table_columns", JSON),
 )
 
@@ -106,4 +106,4 @@ versions = Table(
 store_id = Table("pairing", metadata, Column("id", String, primary_key=True))
 
 RECORDS = [table for table in metadata.sorted_tables if table is not store_id]
-"""What a copy of the catalogue takes, each table after those that it refers to."""
+"""The tables that a backup or a move copies. Each comes after those that it refers to."""

@@ -25,11 +25,11 @@ from pricefit.store.store_id import create_store_id, has_store_id, require_same_
 log = logging.getLogger(__name__)
 
 ABANDONED_SECONDS = 86_400
-"""Where other machines may be at work, only a folder this old is surely not in use."""
+"""In a cluster, another machine may be using a newer folder, so start-up clears only those older than this."""
 
 
 class Store:
-    """Any process may use one, while the service's first process holds it `opened`."""
+    """The catalogue and the folders. The service's first process holds it `opened`, and any other may then use it."""
 
     def __init__(self, root: Path, database_url: str | None = None) -> None:
         self.root = root.absolute()
@@ -49,15 +49,15 @@ class Store:
 
     @contextmanager
     def opened(self, *, shared: bool = False) -> Iterator[None]:
-        """Creates or migrates the store, and clears what a crash left. Other services stay out unless all share."""
+        """Creates or migrates the store, and clears what a crash left. Only `shared` services can open it together."""
         with self.locked(shared=shared):
             if isinstance(self.database, SQLite):
                 with self._usage_lock(fcntl.LOCK_EX):
-                    self._prepare_file()
-                    self._sweep(before=float("inf"))
+                    self._prepare_sqlite()
+                    self._clean_up(before=float("inf"))
             else:
-                self._prepare_server()
-                self._sweep(before=time.time() - ABANDONED_SECONDS)
+                self._prepare_postgresql()
+                self._clean_up(before=time.time() - ABANDONED_SECONDS)
             try:
                 yield
             finally:
@@ -74,11 +74,11 @@ class Store:
             yield
 
     def in_use(self) -> AbstractContextManager[None]:
-        """Holds off the next start's sweep, which would take this process's work in progress for a crash's."""
+        """A lock that makes a starting service wait, or its clean-up would delete this process's scratch folders."""
         return self._usage_lock(fcntl.LOCK_SH)
 
-    def require_reach(self) -> None:
-        """Raises UnavailableError unless this machine has both a shared catalogue and the folder that goes with it."""
+    def require_reachable(self) -> None:
+        """In a cluster, raises UnavailableError unless the database answers and the store's volume is mounted."""
         if isinstance(self.database, PostgreSQL):
             try:
                 with self.database.reading() as connection:
@@ -111,7 +111,7 @@ class Store:
             fcntl.flock(lock, mode)
             yield
 
-    def _prepare_file(self) -> None:
+    def _prepare_sqlite(self) -> None:
         if self.id_file.exists():
             raise ConflictError(f"The catalogue of {self.root} is in PostgreSQL. Set PRICEFIT_DATABASE_URL.")
         if not self.catalogue.exists() or not self.catalogue.stat().st_size:
@@ -119,7 +119,7 @@ class Store:
         self.catalogue.touch(mode=0o600)
         self.database.migrate(self.root)
 
-    def _prepare_server(self) -> None:
+    def _prepare_postgresql(self) -> None:
         self.database.migrate(self.root)
         with self.database.writing() as connection:
             if not has_store_id(connection):
@@ -133,7 +133,7 @@ class Store:
         if any(any(folder.glob("*")) for folder in (self._scratch, *(files.root for files in self._folder_stores))):
             raise ConflictError(f"{self.root} holds files but {fault}")
 
-    def _sweep(self, before: float) -> None:
+    def _clean_up(self, before: float) -> None:
         self._scratch.mkdir(mode=0o700, exist_ok=True)
         for folder in older_than(before, self._scratch.iterdir()):
             shutil.rmtree(folder, ignore_errors=True)

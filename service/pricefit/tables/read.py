@@ -41,10 +41,12 @@ def read_table(
     like: Mapping[str, ColumnParser] | None = None,
     inherited_types: Sequence[str] = (),
 ) -> Table:
-    """Stores the table in `source` in the empty `folder`, with working files beside `source`. Blocks.
+    """Reads the table in `source` into the empty `folder`. Working files go beside `source`.
 
-    The columns in `like`, by name key, take its types, and it settles what the file leaves ambiguous.
-    `source` may still be arriving: see `formats.growing`. Raises InvalidError or TooLargeError.
+    `like` holds a model's parsers by name key. Those columns take the model's types, and its way of reading anything
+    that the file leaves ambiguous. `source` may still be arriving: see `formats.growing`.
+
+    Raises InvalidError or TooLargeError.
     """
     with TemporaryDirectory(dir=source.parent) as scratch:
         TableFile.open(SourceFile(source, Path(scratch), options, settings, inherited_types)).store(folder, like or {})
@@ -66,7 +68,11 @@ class TableFile:
         return cls(source, grid, find_layout(grid, source))
 
     def store(self, folder: Path, like: Mapping[str, ColumnParser]) -> Body:
-        """Returns the body, which knows the rows that were stored. With `like`, the rows are items to be priced."""
+        """Writes the table to `folder`. Returns its Body, which can give the same rows again as text.
+
+        A `like` that is not empty means that the rows are to be priced. If the last row turns out to be the sum of the
+        others, the file is read again without it.
+        """
         body = self._store(folder, like, sys.maxsize)
         if not self.grid.names and ends_in_sums(table := Table(folder), needs_label=bool(like)):
             return self._store(folder, like, table.rows - 1)
@@ -74,10 +80,8 @@ class TableFile:
 
     def _store(self, folder: Path, like: Mapping[str, ColumnParser], limit: int) -> Body:
         hints = self._hints(like)
-        plain, body = (
-            self._plain_types(hints, pricing=bool(like)),
-            Body(self.grid, self.layout, keep_doubtful=bool(like)),
-        )
+        plain = self._plain_types(hints, pricing=bool(like))
+        body = Body(self.grid, self.layout, pricing=bool(like))
         with (folder / CELLS).open("w+b") as cells, (self.source.scratch / "spill").open("w+b") as spill:
             draft = Draft(CellFile(cells, len(hints)), Spill(spill), plain)
             for frame in body.frames(plain, limit):
@@ -107,7 +111,10 @@ class TableFile:
         ]
 
     def _plain_types(self, hints: list[ColumnHints], pricing: bool) -> PlainTypes:
-        """An item to be priced keeps its NA as text, since a row of nothing else would pass for a blank one."""
+        """The columns that Polars can parse as numbers.
+
+        In a file to be priced, NA is kept as text. Otherwise a row of only NA would be skipped as blank.
+        """
         missing = "" if pricing else missing_word(self.layout)
         types = {
             slot: plain_type(cells, self.source.options.decimal, self.grid.usual_decimal, missing)
@@ -140,7 +147,7 @@ class TableFile:
 
 
 def _asked_types(requests: list[str], names: list[str], inherited: Sequence[str]) -> dict[str, ColumnType]:
-    """By name key."""
+    """Parses options of the form "column:type" into types by name key."""
     types = {}
     for request in (*inherited, *requests):
         name, _, kind = request.rpartition(":")

@@ -25,7 +25,7 @@ class Chunk:
 
 
 class Table:
-    """Holds no file open between calls, so threads may share it."""
+    """The rows of one or more stored tables. It holds no file open between calls, so threads may share it."""
 
     def __init__(self, *folders: Path) -> None:
         self._parts = [Part(folder) for folder in folders]
@@ -100,7 +100,7 @@ class Table:
             start, stop = start - part.rows, stop - part.rows
 
     def _cells(self, columns: Sequence[JoinedColumn], start: int, stop: int) -> Floats:
-        """Shape (columns, rows)."""
+        """Rows `start` to `stop` of these columns, with shape (columns, rows)."""
         blocks = []
         for index, first, end in self._spans(start, stop):
             blocks.append(self._parts[index].read([column.stored[index].slot for column in columns], first, end))

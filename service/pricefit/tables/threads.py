@@ -1,4 +1,4 @@
-"""Work shared among threads. Polars and NumPy let go of the interpreter, so Python's part overlaps with theirs."""
+"""A thread pool for reading. Polars and NumPy release the GIL, so Python code runs alongside them."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

@@ -28,7 +28,7 @@ export function withChanges(options, changes) {
   return { ...options, ...Object.fromEntries(Object.entries(changes).map(merge)) };
 }
 
-/** Sends what a job was asked for, with changes. Its resolved options would fix choices that suited only that run. */
+/** Sends a job's original request again, with changes. Its `options` hold choices that suited only that run. */
 export async function trainAgain(id, changes) {
   const { request } = await get(`jobs/${id}`);
   if (!request) throw new Error("This job is from an older pricefit. Train from the table's page.");

@@ -82,7 +82,7 @@ def _price_file(client: "Client", file: Path, output: Path | None, model: str, o
 
 
 def _print_file(path: Path) -> None:
-    """A pipe gets the very bytes. A terminal must not obey what a cell holds."""
+    """Writes the file to stdout: unchanged to a pipe, and with control characters escaped to a terminal."""
     with path.open("rb") as file:
         if sys.stdout.isatty():
             sys.stdout.writelines(printable(line.decode("utf-8-sig").rstrip("\r\n")) + "\n" for line in file)

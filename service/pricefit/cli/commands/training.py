@@ -71,11 +71,11 @@ def train(
             with progress.uploading(file) as content:
                 dataset = client.upload(content, file.name, **corrections)
             display.dataset(dataset)
-            job = _started(client, dataset.id, target, options)
+            job = _start_or_delete(client, dataset.id, target, options)
         else:
             dataset = client.dataset(str(stored))
             job = client.start(dataset.id, target, **options)
-        job = _followed(client, job)
+        job = _follow(client, job)
         version = client.version(job.model, job.version) if job.version else None
         if as_json:
             print_json({"dataset": dataset, "job": job, "version": version})
@@ -90,8 +90,8 @@ def require_success(job: "Job") -> None:
         raise typer.Exit(FAILED)
 
 
-def _started(client: "Client", dataset: str, target: str, options: dict[str, Any]) -> "Job":
-    """A mistyped option must not leave a copy of the table behind."""
+def _start_or_delete(client: "Client", dataset: str, target: str, options: dict[str, Any]) -> "Job":
+    """Starts a job. If it is refused, deletes the table that was just uploaded, so that retries leave no copies."""
     try:
         return client.start(dataset, target, **options)
     except PricefitError:
@@ -100,7 +100,7 @@ def _started(client: "Client", dataset: str, target: str, options: dict[str, Any
         raise
 
 
-def _followed(client: "Client", job: "Job") -> "Job":
+def _follow(client: "Client", job: "Job") -> "Job":
     from pricefit.cli import progress
 
     try:

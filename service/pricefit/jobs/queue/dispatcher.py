@@ -26,14 +26,15 @@ class TrackedJob:
 
     requirement: DeviceRequirement
     task: "Future[None] | None" = None
-    was_followed: bool = False
+    was_submitted: bool = False
     unmet_since: float | None = None
 
 
 class Dispatcher:
-    """Every replica has one, and none leads: all submit a job under one key, which Dask runs once.
+    """Submits jobs to Dask. Every replica has one: they all use the same key for a job, so Dask runs it once.
 
-    Dask is given one job a trainer and no more, so jobs start in order and none that waits is blamed for a death.
+    A job is submitted only when a trainer is free. So jobs start in order, and when a trainer dies, Dask fails only the
+    job that it was running.
     """
 
     def __init__(self, jobs: JobStore, client: Client, settings: Settings, wake: Callable[[], None]) -> None:
@@ -61,7 +62,7 @@ class Dispatcher:
         return TrackedJob(DeviceRequirement.of(self.jobs.request(job.id)))
 
     def _admit(self, queue: list[UnfinishedJob]) -> None:
-        """Dask chooses the trainer. A job is only held back until one that suits it is free."""
+        """Submits each waiting job for which a suitable trainer is free. Dask then chooses among the trainers."""
         trainers, tasks = trainer_resources(self.client.scheduler_info().get("workers", {})), self.client.processing()
         places = {key: address for address in tasks for key in tasks[address] if str(key).startswith(TASK)}
         free = [resources for address, resources in trainers.items() if address not in places.values()]
@@ -71,7 +72,7 @@ class Dispatcher:
             trainer = None if is_placed else next(filter(tracked.requirement.is_met_by, free), None)
             if trainer:
                 free.remove(trainer)
-            if trainer and job.tries and not tracked.was_followed:  # a restart cut it short, which is not its fault
+            if trainer and job.tries and not tracked.was_submitted:  # the service restarted, so its tries do not count
                 self.jobs.resubmit(job, tries=0)
                 self.wake()
             elif not tracked.task and (trainer or is_placed):
@@ -83,11 +84,12 @@ class Dispatcher:
         tracked.task = self.client.submit(
             run_job, job.id, job.submission, key=_key(job), resources=tracked.requirement.resources
         )
-        tracked.was_followed = True
+        tracked.was_submitted = True
         fire_and_forget(tracked.task)  # else it would end with the last replica that knows of it
         tracked.task.add_done_callback(lambda _: self.wake())
 
     def _refuse_if_unmet(self, job: UnfinishedJob, tracked: TrackedJob, trainers: list[Resources]) -> None:
+        """Fails a job that needs devices which no trainer has, once it has waited long enough for one."""
         if not trainers or any(map(tracked.requirement.is_met_by, trainers)):
             tracked.unmet_since = None
             return
@@ -125,7 +127,7 @@ class Dispatcher:
 
 
 def _key(job: UnfinishedJob) -> str:
-    """Under an old key, Dask would give back the old result without running anything."""
+    """The Dask key of the job's present submission. Under an old key, Dask would return the old result."""
     return f"{TASK}{job.id}-{job.submission}"
 
 

@@ -15,7 +15,7 @@ POLL_SECONDS, RETRY_SECONDS = 0.25, 1
 
 
 class DispatcherThread:
-    """The catalogue is the queue, so a restart forgets nothing."""
+    """Runs a Dispatcher, and connects again after an outage. No job is lost, since the queue is in the catalogue."""
 
     def __init__(self, jobs: JobStore, settings: Settings) -> None:
         self.jobs, self.settings = jobs, settings

@@ -33,7 +33,7 @@ def run_job(job: str, submission: int, settings: Settings) -> bool:
     """Returns whether the store was within reach. If the job is left unfinished, a dispatcher submits it again."""
     store = _store(settings)
     try:
-        store.require_reach()
+        store.require_reachable()
         with store.in_use(), _exiting_if_stuck(store, job), suppress(SupersededError):
             _attempt(store, store.jobs.claim(job, submission), settings)
     except UnavailableError:
@@ -44,7 +44,7 @@ def run_job(job: str, submission: int, settings: Settings) -> bool:
 
 def reaches_store(settings: Settings) -> bool:
     with suppress(UnavailableError):
-        _store(settings).require_reach()
+        _store(settings).require_reachable()
         return True
     return False
 
@@ -78,7 +78,7 @@ def _attempt(store: Store, attempt: Attempt, settings: Settings) -> None:
     except Exception as fault:
         if isinstance(explained(fault) or fault, SupersededError | UnavailableError):
             raise
-        store.require_reach()  # a machine that has lost its volume must not fail every job that it is given
+        store.require_reachable()  # a machine that has lost its volume must not fail every job that it is given
         _fail(reporter, fault)
     else:
         log.info("Job ended", extra=fields(job=attempt.job, status="succeeded"))

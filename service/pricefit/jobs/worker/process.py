@@ -66,7 +66,7 @@ def import_tensorflow() -> ModuleType:
 
 
 async def _serve(scheduler: Scheduler, devices: Devices) -> NoReturn:
-    """Waits for the scheduler as long as it takes. Once that is lost, so is this worker's place in the cluster."""
+    """Runs a Dask worker. It waits for the scheduler without limit, and exits if the connection is later lost."""
     from distributed import Status, Worker
     from distributed.comm.addressing import get_address_host
     from distributed.utils import get_ip

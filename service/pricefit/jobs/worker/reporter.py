@@ -1,4 +1,4 @@
-"""Carries a fit's progress to the catalogue, and a cancel back."""
+"""Writes a job's progress to the catalogue, which is also how the trainer learns of a cancel."""
 
 import threading
 import time
@@ -38,6 +38,7 @@ class Reporter:
                 self.flush()
 
     def offer(self, checkpoint: Callable[[], bytes]) -> None:
+        """Saves a checkpoint if one is due. Only then is `checkpoint` called."""
         if (started := time.monotonic()) < self._checkpoint_due:
             return
         self.flush()

@@ -20,8 +20,8 @@ FETCH_SECONDS = 10
 class OtherTrainers:
     """Implements `training.data.shards.RemoteWorkers`, from within a job's task.
 
-    The job keeps its place on its own trainer and never waits for a part, so a helper that is busy, slow or dead
-    holds up nothing.
+    The job never waits for another trainer. It computes any part that is not ready itself, so one that is busy, slow or
+    dead delays nothing.
     """
 
     def __init__(self, job: str) -> None:
@@ -33,7 +33,7 @@ class OtherTrainers:
     @contextmanager
     def offered(self, parts: Sequence[Callable[[], Any]]) -> Iterator[Callable[[int], Any]]:
         addresses, name, taken = self._addresses(), f"part-{new_id()}", []
-        # The job comes to its first parts before any helper could.
+        # The first parts are not offered, since this trainer reaches them before another could.
         own = max(1, len(parts) // (len(addresses) + 1) - 1) if addresses else len(parts)
         tasks: dict[int, Future[bytes]] = {
             # As bytes, so that the scheduler does not unpickle them.

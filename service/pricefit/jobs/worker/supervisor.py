@@ -28,9 +28,9 @@ _SPAWN = multiprocessing.get_context("spawn")
 
 
 class Supervisor:
-    """A trainer exits when it has grown or has lost the scheduler, and is replaced whatever the reason.
+    """Starts the trainer processes, and replaces any that exits, as one does when it has grown or lost the scheduler.
 
-    Dask's own nanny gives up when the scheduler goes away.
+    Dask's own nanny would give up when the scheduler goes away.
     """
 
     def __init__(self, settings: Settings, scheduler: Scheduler, memory_cap: float = float("inf")) -> None:

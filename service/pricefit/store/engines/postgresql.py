@@ -12,14 +12,14 @@ WRITERS_LOCK = int.from_bytes(b"pricefit")
 LONGEST_PAUSE = "30s"
 """The server ends a writer that has been silent for this long, so that a lost machine cannot keep the lock."""
 KEEPALIVES = {"tcp_keepalives_idle": "15", "tcp_keepalives_interval": "5", "tcp_keepalives_count": "3"}
-"""These do the same for a slow writer, which may be silent for longer."""
+"""A slow writer may be silent for longer, so TCP keepalives detect that its machine is lost."""
 NETWORK_LIMITS = {
     "connect_timeout": "5",
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "tcp_user_timeout": "20000",
 }
-"""Unless the URL says otherwise. Without them, a server that has vanished is waited on for many minutes."""
+"""Defaults for the URL's options. Without them, a server that has vanished is waited on for many minutes."""
 
 
 class PostgreSQL(Database):

@@ -35,11 +35,8 @@ class SQLite(Database):
 
     def close(self) -> None:
         """Merges the write-ahead log into the file, so that a stopped store's catalogue is that file alone."""
-        with (
-            suppress(DatabaseError),
-            self._writers_lock(),
-            self.engine.connect() as connection,
-        ):  # unless the disk is full
+        # On a full disk this fails, and the log stays for the next start.
+        with suppress(DatabaseError), self._writers_lock(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
         super().close()
 
@@ -52,7 +49,7 @@ class SQLite(Database):
             raise explained(fault) or DamagedError(message, "damaged_catalogue") from fault
 
     def copy_to(self, file: Path) -> None:
-        """In whatever format it has, so that a store can be backed up before it is upgraded."""
+        """Copies the catalogue without migrating it, so that a store can be backed up before it is upgraded."""
         with self.plain_errors(), self.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
 

@@ -22,15 +22,18 @@ FastPath = Callable[[pl.Series], pl.Series]
 
 _AFFIXES = re.compile(r"([^\d.,]*)\d(?:[\d.,' ]*\d)??((?: ?[^\d.,' ].*)?)")
 _FACTORS = {float(f"{sign}1000e{power}"): f"{sign}{{}}e{power}" for sign in ("", "-") for power in range(-2, 10)}
-"""By what a prefix and a suffix make of 1000, a format that does the same to any digits."""
+"""Formats that apply a sign and a power of ten to digits, keyed by what they turn 1000 into.
+
+If the parser reads "($1000K)" as -1e6, then other cells with that prefix and suffix take the format "-{}e3".
+"""
 _MOST_BAD_PATTERNS = 20
 
 
-def _distinct(cells: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
-    """The texts in order of first appearance, and each cell's place among them; for a null, one past the last."""
+def _factorize(cells: pl.Series) -> tuple[list[str], NDArray[np.intp]]:
+    """The texts in order of first appearance, and each cell's index among them; for a null, one past the last."""
     texts = cells.drop_nulls().unique(maintain_order=True)
-    places = cells.cast(pl.Enum(texts)).to_physical().cast(pl.Int64).fill_null(len(texts))
-    return texts.to_list(), places.to_numpy()
+    indexes = cells.cast(pl.Enum(texts)).to_physical().cast(pl.Int64).fill_null(len(texts))
+    return texts.to_list(), indexes.to_numpy()
 
 
 class ValueConverter:
@@ -57,10 +60,10 @@ class ValueConverter:
         left = np.flatnonzero(batch.cells.is_not_null().to_numpy())
         for fast_path in self._fast_paths:
             if len(left):
-                values[left] = fast_path(_taken(batch.cells, left)).to_numpy()
+                values[left] = fast_path(_gather(batch.cells, left)).to_numpy()
                 left = left[~np.isfinite(values[left])]
         if len(left):
-            values[left], is_bad = self._one_by_one(_taken(batch.cells, left))
+            values[left], is_bad = self._one_by_one(_gather(batch.cells, left))
             if len(bad_cells := left[is_bad]):
                 self._remember(batch.rows().gather(bad_cells), batch.cells.gather(bad_cells))
         return values
@@ -73,17 +76,17 @@ class ValueConverter:
         return decorated if self._parser.unit == "%" else [self._plain, *decorated]
 
     def _timestamps(self, cells: pl.Series) -> pl.Series:
-        """Cells with a time of day, which are all distinct though their dates are few."""
+        """Reads cells that have a time of day by their dates alone, of which far fewer are distinct."""
         return pl.Series(self._one_by_one(cells.str.extract(TIMESTAMP))[0])
 
     def _plain(self, cells: pl.Series) -> pl.Series:
-        """Cells that are taken at face value."""
+        """Reads cells that are bare numbers."""
         if self._parser.decimal == ",":  # a point may separate thousands, so it must fail to parse
             cells = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False)
 
     def _decorated(self, cells: pl.Series) -> pl.Series:
-        """Cells with thousands marks, and with the same sign, currency or unit round them as the first."""
+        """Reads cells that have the same sign, currency or unit as the first one, and any thousands marks."""
         if not (shape := self._shape(cells)):
             return pl.Series(dtype=pl.Float64).clear(len(cells))
         prefix, suffix, factor = shape
@@ -96,7 +99,7 @@ class ValueConverter:
         return cells.to_frame().select(pl.when(valid).then(number).cast(pl.Float64, strict=False)).to_series()
 
     def _shape(self, cells: pl.Series) -> tuple[str, str, str] | None:
-        """A prefix, a suffix and their format in _FACTORS."""
+        """The prefix and suffix round the digits of the first readable cell, and their format in _FACTORS."""
         for text in cells.head(100):
             if parts := _AFFIXES.fullmatch(text):
                 with suppress(ValueError):
@@ -106,14 +109,14 @@ class ValueConverter:
 
     def _one_by_one(self, cells: pl.Series) -> tuple[Floats, NDArray[np.bool_]]:
         """Each cell's value, and whether it is a bad cell."""
-        texts, places = _distinct(cells)
+        texts, indexes = _factorize(cells)
         values, is_bad = np.full(len(texts) + 1, np.nan), np.zeros(len(texts) + 1, bool)
         for place, text in enumerate(texts):
             try:
                 values[place] = self._read(text)  # None becomes NaN
             except ValueError:
                 is_bad[place] = True
-        return values[places], is_bad[places]
+        return values[indexes], is_bad[indexes]
 
     def _remember(self, rows: pl.Series, bad_cells: pl.Series) -> None:
         for row, text in zip(rows, bad_cells, strict=True):
@@ -122,9 +125,9 @@ class ValueConverter:
                 self._patterns[text_pattern(text)] += 1
 
 
-def _taken(cells: pl.Series, places: NDArray[np.intp]) -> pl.Series:
-    """`places` ascend."""
-    return cells if len(places) == len(cells) else cells.gather(places)
+def _gather(cells: pl.Series, indexes: NDArray[np.intp]) -> pl.Series:
+    """The cells at these ascending positions, with no copy if that is all of them."""
+    return cells if len(indexes) == len(cells) else cells.gather(indexes)
 
 
 class LevelConverter:
@@ -138,15 +141,15 @@ class LevelConverter:
         self._spelling_counts = np.zeros(0, np.intp)
 
     def convert(self, batch: ColumnBatch) -> Floats:
-        texts, places = _distinct(batch.cells)
+        texts, indexes = _factorize(batch.cells)
         found = zip(texts, map(self._spellings.get, texts), strict=True)
         spellings = np.array([*(self._spelling(text) if at is None else at for text, at in found), -1])
         codes = np.array([np.nan if at < 0 else self._spelling_codes[at] for at in spellings.tolist()])
-        spelt = spellings[places]
+        spelt = spellings[indexes]
         counts = np.bincount(spelt[spelt >= 0], minlength=len(self._spellings))
         counts[: len(self._spelling_counts)] += self._spelling_counts
         self._spelling_counts = counts
-        return codes[places]
+        return codes[indexes]
 
     def labels(self) -> list[str]:
         """Each level in its commonest spelling, but a postcode with its leading zero if any cell has kept it."""

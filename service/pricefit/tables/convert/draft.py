@@ -1,4 +1,4 @@
-"""A table after one pass over its file: plain numbers are in place, and other cells wait as text."""
+"""The first pass over a file: plain numbers are written to the table, and other cells are kept as text."""
 
 import math
 from collections import Counter
@@ -18,6 +18,7 @@ from pricefit.tables.parse.cells import tidy
 from pricefit.tables.stored.files import CellFile, Floats
 
 _EXACT = 2.0**53
+"""Above this, float64 cannot hold every whole number."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,14 @@ class ColumnBatch:
 
 
 class Draft:
-    """Once it is filled, threads may share it if each has its own columns."""
+    """A table whose text has not been converted yet. It is stored in groups of rows.
+
+    One thread appends the groups. After that, several may convert it, if each takes its own columns.
+    """
 
     def __init__(self, cells: CellFile, spill: Spill, plain: PlainTypes) -> None:
         self.cells, self._plain = cells, plain
-        self._waiting = spill  # by group and slot, the cells that are still text; by group and ROW, their rows
+        self._spill = spill  # by group and slot, the cells that are still text; by group and ROW, their rows
         self._totals: list[Floats] = []  # for each group
         self._filled: Counter[int] = Counter()
 
@@ -57,10 +61,10 @@ class Draft:
         large = np.fmax(-totals[2], totals[3]) >= _EXACT
         for slot, cells in enumerate(columns):
             if large[slot] or cells.dtype == pl.String:
-                self._waiting[len(self._totals), slot] = (
+                self._spill[len(self._totals), slot] = (
                     cells if cells.dtype == pl.String else to_cells(cells, self._plain.get(slot))
                 )
-        self._waiting[len(self._totals), ROW] = frame[ROW]
+        self._spill[len(self._totals), ROW] = frame[ROW]
         self._filled.update({slot: len(cells) - cells.null_count() for slot, cells in enumerate(columns)})
         self._totals.append(totals)
         self.cells.append(group)
@@ -69,19 +73,19 @@ class Draft:
         return self._filled[slot] > 0
 
     def is_plain(self, slot: int) -> bool:
-        return not any((group, slot) in self._waiting for group in range(len(self._totals)))
+        return not any((group, slot) in self._spill for group in range(len(self._totals)))
 
     def batches(self, slot: int, plain_too: bool) -> Iterator[ColumnBatch]:
         """The column's text and, if asked, its plain numbers as text."""
         for group in range(len(self._totals)):
-            if (group, slot) in self._waiting:
-                cells = self._waiting[group, slot]
+            if (group, slot) in self._spill:
+                cells = self._spill[group, slot]
             elif plain_too:
                 values = self.cells.read([slot], *self.cells.starts[group : group + 2])[0]
                 cells = to_cells(pl.Series(values, nan_to_null=True), self._plain.get(slot))
             else:
                 continue
-            yield ColumnBatch(group, cells, partial(self._waiting.__getitem__, (group, ROW)))
+            yield ColumnBatch(group, cells, partial(self._spill.__getitem__, (group, ROW)))
 
     def sample(self, slot: int, size: int) -> CellCounts:
         """About `size` cells from all over the column, since files are often sorted."""
@@ -106,7 +110,7 @@ class Draft:
         return int(counts.sum()), sum(sums.tolist()), np.fmin.reduce(lows), np.fmax.reduce(highs)
 
     def _parsed(self, slot: int, cells: pl.Series) -> pl.Series:
-        """One odd cell turns its whole batch into text, most of which is still plain."""
+        """Tries again to parse a plain column that came as text. One odd cell makes all of a batch's columns text."""
         return to_numbers(cells, self._plain[slot]) if cells.dtype == pl.String and slot in self._plain else cells
 
 

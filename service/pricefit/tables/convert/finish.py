@@ -22,7 +22,7 @@ from pricefit.tables.stored.files import StoredColumn, levels_path
 
 @dataclass(frozen=True)
 class Finisher:
-    """Converts the text that waits in a draft. Threads may each take a column."""
+    """Converts a draft's text to each column's type. Several threads may each convert a column."""
 
     draft: Draft
     folder: Path

@@ -26,9 +26,10 @@ def missing_word(layout: TableLayout) -> str:
 
 
 def plain_type(head: Sequence[str], given: Mark | None, usual: Mark, missing: str) -> PlainType | None:
-    """How Polars can parse a column, judging by its first cells, with no doubt of their meaning.
+    """How Polars should parse a column, judging by its first cells. None if their meaning is in any doubt.
 
-    Whole numbers stay Int64, so that a later "1.234" comes back as text and is not taken for a fraction.
+    `given` is the user's decimal mark, and `usual` the format's. Whole numbers stay Int64, so that a later "1.234"
+    comes back as text and is not taken for a fraction.
     """
     cells = [cell for cell in head if cell and not (missing and cell.casefold() in NO_LEVEL)]
     if not cells or not all(map(_PLAIN, cells)):
@@ -38,9 +39,9 @@ def plain_type(head: Sequence[str], given: Mark | None, usual: Mark, missing: st
     if not marks and not shown:
         return PlainType(None, missing, may_be_code=len(set(map(len, cells))) == 1 and len(cells[0]) >= 3)
     decimal: Mark = "," if "," in marks else "."
-    # One "12,50" among many like "45,000" may be a slip.
-    is_slip = are_few(shown, sum("," in cell for cell in cells)) and (shown < 3 or usual == ".")
-    is_shown = shown > 0 and not is_slip
+    # One "12,50" among many like "45,000" may be a typo.
+    is_typo = are_few(shown, sum("," in cell for cell in cells)) and (shown < 3 or usual == ".")
+    is_shown = shown > 0 and not is_typo
     return PlainType(decimal, missing) if is_shown and len(marks) < 2 and given in (None, decimal) else None
 
 

@@ -1,4 +1,4 @@
-"""Pieces of columns that wait on disk, so that memory does not grow with the rows."""
+"""Pieces of columns that are kept on disk, so that memory does not grow with the rows."""
 
 import io
 import os

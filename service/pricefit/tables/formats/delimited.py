@@ -41,7 +41,7 @@ def open_text(source: SourceFile) -> Grid:
 
 
 def save_rows(rows: Iterable[Iterable[object]], path: Path) -> "DelimitedText":
-    """Typed rows as delimited text, which lets every format share one fast reader."""
+    """Writes rows of Python values as CSV, so that workbooks and JSON can use the same reader as text files."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         csv.writer(file).writerows(
             [cell if type(cell) in _AS_THEY_ARE else to_text(cell) for cell in row] for row in rows
@@ -171,7 +171,7 @@ class DelimitedText:
 
 
 def _whole_lines(file: BinaryIO, size: int) -> bytes:
-    """`size` bytes and the rest of that line. Its end is found first, since joining the two would copy them."""
+    """Reads `size` bytes and on to the end of that line, in one read, since joining two would copy the block."""
     start = file.tell()
     file.seek(start + size)
     rest = len(file.readline())

@@ -14,7 +14,7 @@ _LONE_PRICE = re.compile(r"[$€£]?\d[\d.]*(,\d{1,3})*")
 
 
 def find_delimiter(path: Path, given: str | None) -> str:
-    """`path` is UTF-8. A space stands for any run of spaces."""
+    """The delimiter of a UTF-8 file: the `given` one, or else a guess. A space stands for any run of spaces."""
     if given:
         delimiter = _NAMED_DELIMITERS.get(given, given)
         if len(delimiter.encode(errors="replace")) != 1 or delimiter in '"\r\n':
@@ -32,7 +32,7 @@ def find_delimiter(path: Path, given: str | None) -> str:
 
 
 def _possible_delimiters(lines: list[str]) -> list[str]:
-    """Prices are full of commas and spaces, which a sniffer must not be offered where they cannot delimit."""
+    """The characters to offer the sniffer. Prices are full of commas and spaces, so those need more evidence."""
     if on_every_line := [mark for mark in "\t;" if all(mark in line for line in lines)]:
         return on_every_line
     comma = "," in lines[0] or not all(map(_LONE_PRICE.fullmatch, lines[1:]))

@@ -101,6 +101,7 @@ def unreadable(message: str, **details: object) -> InvalidError:
 _LIKE_THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
 _NEEDS_PADDING = re.compile(_LIKE_THOUSANDS).fullmatch
 PADDED = f"^({_LIKE_THOUSANDS})0$"
+"""Matches a number that `to_text` padded. Its group is the number as it was."""
 
 
 def to_text(value: object) -> str:

@@ -102,7 +102,10 @@ def _named(names: list[Any], row: Any) -> dict[str, Any]:
 
 
 def _keyed_rows(document: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
-    """From {column: {label: cell}} or {label: {column: cell}}. A column's cells have one type, unlike most rows'."""
+    """The rows of {column: {label: cell}} or of {label: {column: cell}}.
+
+    Keys that are numbers are taken for row labels. Failing that, a row's cells differ in type and a column's do not.
+    """
     inner = list(dict.fromkeys(key for each in document.values() for key in each))
     is_numbered = [all(key[:1].isdecimal() for key in keys) for keys in (document, inner)]
     if is_numbered[0] != is_numbered[1]:

@@ -58,7 +58,7 @@ def needs_checking(frame: pl.DataFrame, delimiter: str) -> bool:
 
 
 def check_row(row: Row, number: int, delimiter: str, width: int) -> None:
-    """Two stray quotes, such as ditto marks, make one valid cell of all that lies between them.
+    """Refuses a row in which two stray quotes, such as ditto marks, have made one cell of all between them.
 
     Such a cell splits into lines of the table's width. Unlike prose, those have numbers in the same columns.
     """

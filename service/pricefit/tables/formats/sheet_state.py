@@ -28,7 +28,10 @@ class SheetState:
 
 
 def xlsx_state(archive: ZipFile, position: int, merged: list[tuple[int, int, int]]) -> SheetState:
-    """A program that writes formulas stores no result for them, or else 0 and a request to calculate on opening."""
+    """Reads the sheet at this position in the workbook.
+
+    A program that writes formulas stores no result for them, or else 0 and a request to calculate on opening.
+    """
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     sheet = book.findall("{*}sheets/{*}sheet")[position]
     key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))

@@ -117,7 +117,7 @@ class _SheetReader:
         self.uncalculated: defaultdict[int, Occurrences] = defaultdict(Occurrences)
 
     def rows(self) -> Iterator[list[object]]:
-        """A merged cell fills its rows but not its columns, since one that spans columns is a heading."""
+        """The rows, with a merged cell repeated downwards. It is not repeated across, where it is a heading."""
         merged, formulas, hidden = defaultdict(list), defaultdict(list), set(self._state.hidden_rows)
         for column, top, bottom in self._state.merged:
             merged[top].append((column - self._sheet.first_column, bottom))
@@ -149,7 +149,7 @@ class _SheetReader:
         return [file_note(code, text.format(rows)) for code, (rows, text) in findings.items() if rows.count]
 
     def _fill(self, row: list[object], at: int, spanning: dict[int, tuple[int, object]]) -> None:
-        """A row with nothing else in it is no sale: the merged cell only makes the row above taller."""
+        """Repeats merged cells in this row, unless it is otherwise empty: then the merge only makes one sale taller."""
         if _filled_cells(row):
             self._filled.add(at + 1, "")
             for column, (_, value) in spanning.items():

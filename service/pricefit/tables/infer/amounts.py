@@ -9,7 +9,7 @@ from pricefit.tables.infer.types import infer_type
 from pricefit.tables.parse.cells import ColumnParser
 
 MOST_GRADES, LEAST_PRICE = 10, 100
-"""A few small numbers beside text, such as 1, 2, 3 and "studio", are classes."""
+"""At most so many distinct numbers, with a median under this price, are classes: 1, 2, 3 and "studio", say."""
 SAMPLE = 5_000
 
 

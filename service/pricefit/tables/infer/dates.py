@@ -42,7 +42,11 @@ def infer_dates(sample: ColumnSample, locale: FileLocale) -> InferredType:
 
 
 def _years_ahead(sample: ColumnSample, notes: list[Note]) -> int:
-    """A column that has a year such as 55 reaches far into the past, unless its name speaks of the future."""
+    """How many years into the future a two-digit year in this column may lie.
+
+    A year such as 55 shows that the column reaches far back, and limits it to one. A name such as `expiry` overrules
+    that.
+    """
     name, like = sample.hints.name, sample.hints.like
     waits = {text: years_until(text) or 0 for text in sample.days}
     is_far = any(YEARS_AHEAD < wait <= 50 for wait in waits.values())
@@ -58,7 +62,10 @@ def _years_ahead(sample: ColumnSample, notes: list[Note]) -> int:
 
 
 def _is_half_swapped(sample: ColumnSample, given: bool | None, notes: list[Note]) -> bool:
-    """A spreadsheet that expects the month first turns 03/04/2024 into 4 March, and leaves 13/04/2024 as text."""
+    """Whether a spreadsheet exchanged day and month in the dates that it could, and left the others as text.
+
+    One that expects the month first turns 03/04/2024 into 4 March, and leaves 13/04/2024 alone.
+    """
     converted = [text for text in sample.days if _ISO(text)]
     left = [pair for text, pair in sample.days.items() if not _ISO(text)]
     if not (converted and left and all(None in pair for pair in left)):

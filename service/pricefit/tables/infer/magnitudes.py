@@ -16,7 +16,7 @@ _OWN_CURRENCY = {"r$": "pt", "rp": "id", "idr": "id"}
 
 
 def infer_magnitudes(cells: Collection[str], known: Magnitudes) -> Magnitudes:
-    """The words of the language that explains the most of these tidy cells. `known` holds if they show none."""
+    """The words for thousands and millions in the language that best fits these cells, or `known` if none does."""
     amounts = [text for text in cells if len(text) <= LONGEST and _AMOUNT_AND_WORD(text)]
     texts = {_DIGITS.sub("1", text): text for text in amounts}.values()  # one of each shape
     numerals = [numeral for numeral in map(parse_numeral, texts) if numeral]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from pricefit.tables.parse.cells import plain
+from pricefit.tables.parse.cells import normalize
 from pricefit.tables.parse.units import KNOWN_UNITS, unit_key
 
 CellCounts = Counter[str]
@@ -31,7 +31,7 @@ _ENOUGH_TO_TELL = 20
 
 def _words(name: str) -> str:
     """`ParcelID` and `parcel_id` are both "parcel id"."""
-    return " ".join(_WORD.findall(plain(name))).casefold()
+    return " ".join(_WORD.findall(normalize(name))).casefold()
 
 
 def named_postcode(name: str) -> bool:

@@ -56,7 +56,7 @@ def _depends_on_language(numeral: Numeral) -> bool:
 
 
 def _unit(name: str, units: Counter[str]) -> str:
-    """The commonest, but bare numbers are in the unit that the column's name gives."""
+    """The column's commonest unit. If it also has bare numbers and its name gives a unit, that unit instead."""
     usual = commonest(units - Counter({"": units[""]})) or ""
     named = next((unit for unit in name_hints.named_units(name) if conversion_factor(usual, unit)), None)
     if named and units[""]:
@@ -72,7 +72,10 @@ def _multiplied(numerals: Numerals, like: ColumnParser) -> set[str]:
 
 
 def _is_scaled(numerals: Numerals, multiplied: set[str], decimal: Mark) -> bool:
-    """A rare suffix multiplies if the result is in line with the rest: 1.2M among prices, but not 150k among years."""
+    """Whether suffixes such as K and M multiply in this column.
+
+    A rare one does only if the result is in line with the rest: 1.2M among prices, but not 150k among years.
+    """
     scaled = tally((e.value(decimal, e.power) or 0, n) for e, n in numerals if e.scale in multiplied)
     if not scaled or not are_few(scaled.total(), sum(count for _, count in numerals)):
         return bool(scaled)
@@ -80,7 +83,7 @@ def _is_scaled(numerals: Numerals, multiplied: set[str], decimal: Mark) -> bool:
 
 
 def _has_ranges(sample: ColumnSample) -> bool:
-    """A column that is mostly a few bands, such as "07 TO 09", is a category unless numbers are asked for."""
+    """Whether ranges are read as their middles. A few bands such as "07 TO 09" are levels, unless the type is given."""
     counts = [count for each, count in sample.numerals if each.up_to]
     is_asked = sample.hints.type or sample.hints.like
     return bool(counts and (is_asked or 2 * sum(counts) <= sample.values.total() or len(counts) > _MOST_BANDS))

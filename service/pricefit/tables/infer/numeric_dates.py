@@ -10,7 +10,7 @@ _START_OF_1990 = 7305
 
 
 def unix_ticks(cells: Collection[str]) -> int:
-    """The units of a day, if the cells are numbers too long to be anything but Unix times; otherwise 0."""
+    """If the cells are numbers so long that they must be Unix times, how many of their units make a day; else 0."""
     numbers = [digits for text in cells if (digits := text.lstrip("-").partition(".")[0]).isdecimal()]
     length = median_low(map(len, numbers or [""]))
     if length <= 8 or all(parse_both_ways(digits)[0] for digits in numbers):  # such as 20240315093000

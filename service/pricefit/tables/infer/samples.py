@@ -15,7 +15,7 @@ from pricefit.tables.infer import name_hints
 from pricefit.tables.infer.magnitudes import infer_magnitudes
 from pricefit.tables.infer.name_hints import CellCounts
 from pricefit.tables.infer.numeric_dates import are_numeric_dates
-from pricefit.tables.parse.cells import NO_LEVEL, NO_VALUE, ColumnParser, plain
+from pricefit.tables.parse.cells import NO_LEVEL, NO_VALUE, ColumnParser, normalize
 from pricefit.tables.parse.dates import parse_both_ways
 from pricefit.tables.parse.numerals import Magnitudes, Mark, Numeral, parse_numeral
 from pricefit.tables.tolerance import MANY_TIMES, are_few, is_placeholder
@@ -47,7 +47,7 @@ class ColumnHints:
     """Whether the file writes NA among its numbers."""
 
     def may_be_plain(self, head: Sequence[str]) -> bool:
-        """Whether plain numbers in this column, whose first cells these are, are surely just amounts."""
+        """Whether bare numbers in this column are surely amounts, and not ids, codes or dates. `head` is its start."""
         if settled := self.type or (self.like and self.like.type):
             return settled == "number"
         tests = name_hints.named_postcode, name_hints.named_date, name_hints.named_key, name_hints.named_numbering
@@ -60,6 +60,7 @@ class InferredType:
     parser: ColumnParser
     notes: tuple[Note, ...] = ()
     unsure: bool = False
+    """Whether the decimal mark or the order of day and month was a guess."""
     swap_dates: bool = False
     """Whether the column's ISO dates have their day and month exchanged. That never holds for a request's dates."""
 
@@ -83,7 +84,7 @@ class ColumnSample:
         self.hints, self._typed = hints, typed
         self.has_na = "NA" in sample
         self.labels = Counter({text: n for text, n in sample.items() if text.casefold() not in NO_LEVEL})
-        self.values = tally((plain(text), n) for text, n in sample.items() if text.casefold() not in NO_VALUE)
+        self.values = tally((normalize(text), n) for text, n in sample.items() if text.casefold() not in NO_VALUE)
 
     @cached_property
     def magnitudes(self) -> Magnitudes:
@@ -103,7 +104,7 @@ class ColumnSample:
 
     @cached_property
     def decimal(self) -> Mark | None:
-        """The mark that the cells show beyond doubt. One "12,50" among many like "45,000" may be a slip."""
+        """The mark that the cells show beyond doubt. One "12,50" among many like "45,000" may be a typo."""
         ambiguous = [(each, count) for each, count in self.numerals if each.ambiguous]
         votes = tally((each.marks[0], count) for each, count in self.unambiguous)
         few = are_few(votes.total(), votes.total() + sum(count for _, count in ambiguous))
@@ -130,13 +131,13 @@ class ColumnSample:
 
     @property
     def looks_like_dates(self) -> bool:
-        """Eight digits are a date only under a name that says so."""
+        """Whether most cells are dates. Bare digits such as 20240315 do not count, since they may be amounts."""
         spelled = sum(count for text, count in self.values.items() if not text.isdecimal())
         return 2 * spelled > self.values.total() and 2 * len(self.days) >= len(self.values)
 
     @property
     def looks_like_numbers(self) -> bool:
-        """Unlike addresses ("12 Elm Street") and a few repeated levels ("1Fam")."""
+        """Whether most cells are numbers. Addresses ("12 Elm Street") and a few repeated levels ("1Fam") are not."""
         counts = [count for each, count in self.numerals if len(each.unit) <= 5 and not each.up_to]
         return 2 * sum(counts) > self.values.total() and 4 * len(counts) >= min(40, sum(counts))
 

@@ -29,7 +29,7 @@ def infer_type(sample: ColumnSample, locale: FileLocale) -> InferredType:
 
 
 def _by_name(sample: ColumnSample) -> InferredType | None:
-    """The columns that are labels even if they look like numbers."""
+    """The type of a column that holds postcodes, ids or codes, though they may look like numbers. Otherwise None."""
     name, labels = sample.hints.name, sample.labels
     if not labels or (name_hints.are_long_codes(labels) and are_numeric_dates(name, labels)):
         return None
@@ -69,7 +69,7 @@ def _by_values(sample: ColumnSample, locale: FileLocale) -> InferredType:
 
 
 def _may_be_dates(sample: ColumnSample) -> bool:
-    """Bare years are left as numbers."""
+    """Whether the column's name or its cells suggest dates. Bare years stay numbers."""
     name, are_years = sample.hints.name, all(len(text.removesuffix(".0")) <= 4 for text in sample.values)
     is_named = name_hints.named_date(name) and not are_years
     return is_named or sample.looks_like_dates or are_numeric_dates(name, sample.values)

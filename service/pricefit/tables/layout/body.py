@@ -18,13 +18,13 @@ from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import OVERFLOW, Grid, PlainTypes, Row, to_text
 from pricefit.tables.layout.header import VALUES, TableLayout, filled, kind_of
-from pricefit.tables.parse.cells import name_key, plain
+from pricefit.tables.parse.cells import name_key, normalize
 from pricefit.tables.table import Table
 from pricefit.tables.tolerance import Occurrences, are_few
 
 ROW = "row"
 _PREVIOUS = "previous"
-"""The number of the last row above that is not blank."""
+"""A working column: the number of the nearest row above that is not blank."""
 
 _SUM = r"(?:grand |sub[- ]?)?tota(?:l|ls|le|al|ux)|sum|summe|somme|suma|gesamt|gesamtsumme|итого|合计|合計"
 _STATISTIC = r"average|avg|mean|median|count|min|max|minimum|maximum"
@@ -49,24 +49,24 @@ class Skip(Enum):
 
 
 class Body:
-    """One pass over a grid. Polars picks out the few rows that are odd, and Python checks those."""
+    """One pass over a grid. Polars finds the few rows that might not be data, and Python decides on each of those."""
 
-    def __init__(self, grid: Grid, layout: TableLayout, keep_doubtful: bool = False) -> None:
-        """With `keep_doubtful`, a row is set aside only if it could not be an item, however few its facts."""
-        self._grid, self._layout, self._keep_doubtful = grid, layout, keep_doubtful
-        self._usual = median_high([len(filled(row)) for row in layout.head] or [0])
+    def __init__(self, grid: Grid, layout: TableLayout, pricing: bool = False) -> None:
+        """With `pricing`, the rows are items to be priced, so any that could be one is kept, however empty it is."""
+        self._grid, self._layout, self._pricing = grid, layout, pricing
+        self._usual_length = median_high([len(filled(row)) for row in layout.head] or [0])
         self._header_keys = list(map(name_key, layout.header))
         self._skipped: defaultdict[Skip, Occurrences] = defaultdict(Occurrences)
-        self._gap: set[Skip] = set()  # what was set aside since the last row of data
+        self._recent_skips: set[Skip] = set()  # why rows were skipped since the last row of data
         self._dropped = array("I")  # the numbers of the rows that were set aside, ascending
         self._ended = False
         # A report in sections starts with a heading, and goes on after each section's total.
-        self._has_sections = bool(layout.head) and 2 * len(filled(layout.head[0])) <= self._usual
+        self._has_sections = bool(layout.head) and 2 * len(filled(layout.head[0])) <= self._usual_length
 
     def frames(self, plain_types: PlainTypes, limit: int = sys.maxsize) -> Iterator[pl.DataFrame]:
         """As `Grid.frames`, with each row's number in the file in the column ROW. No batch is empty.
 
-        A row past `limit` is a total that only its numbers gave away.
+        `limit` is the number of rows to keep. It is used to drop a last row that `ends_in_sums` found to be a total.
         """
         kept = 0
         for frame in self._numbered(plain_types):
@@ -123,10 +123,10 @@ class Body:
         return self._without_dropped(frame)
 
     def _check_rows(self, frame: pl.DataFrame) -> None:
-        """Stops at a row that ends the table."""
+        """Sets aside those of these rows that are not data. Returns early at a row that ends the table."""
         width, was_ended = len(self._layout.names), self._ended
         for number, previous, *cells in frame.iter_rows():
-            self._track_gap(number, previous)
+            self._track_skips(number, previous)
             row = list(map(to_text, cells))
             if why := self._skip_reason(row[:width], overflows=any(row[width:])):
                 self._set_aside(number, row, why)
@@ -140,9 +140,10 @@ class Body:
         odd = [pl.repeat(False, pl.len())]
         if OVERFLOW in frame:
             odd.append(pl.col(OVERFLOW).is_not_null())
-        gappy = [column.name for column in frame if column.has_nulls()]
-        if gappy and 2 * (full := frame.width - 2 - len(gappy)) <= self._usual:
-            odd.append(2 * (full + pl.sum_horizontal(pl.col(gappy).is_not_null())) <= self._usual)
+        with_nulls = [column.name for column in frame if column.has_nulls()]
+        full = frame.width - len([ROW, _PREVIOUS, *with_nulls])
+        if with_nulls and 2 * full <= self._usual_length:  # a row may be at least half empty
+            odd.append(2 * (full + pl.sum_horizontal(pl.col(with_nulls).is_not_null())) <= self._usual_length)
         if (is_after_gap := frame[ROW] - frame[_PREVIOUS] > 1).any():  # another table's header has no number
             numbers = (cs.numeric() - cs.by_name(ROW, _PREVIOUS)).is_not_null(), cs.string().str.contains(_BARE_NUMBER)
             odd.append(pl.lit(is_after_gap) & ~pl.any_horizontal(*numbers).fill_null(False))
@@ -153,11 +154,12 @@ class Body:
             odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(total)]
         return frame.select(pl.any_horizontal(odd).fill_null(False)).to_series()
 
-    def _track_gap(self, number: int, previous: int) -> None:
+    def _track_skips(self, number: int, previous: int) -> None:
+        """Forgets the skipped rows that came before the last row of data, and notes any blank rows just above."""
         if not self._dropped or previous != self._dropped[-1]:
-            self._gap.clear()
+            self._recent_skips.clear()
         if number > previous + 1:
-            self._gap.add(Skip.BLANK)
+            self._recent_skips.add(Skip.BLANK)
 
     def _skip_reason(self, row: Row, overflows: bool) -> Skip | None:
         if not filled(row) and not overflows:
@@ -166,66 +168,69 @@ class Body:
             return Skip.BELOW
         if all(map(operator.eq, map(name_key, row), self._header_keys)):
             return Skip.HEADER
-        if self._keep_doubtful and self._could_be_item(row):
+        if self._pricing and self._could_be_item(row):
             return Skip.LONG if overflows else None
         if self._is_total(row):
             return Skip.TOTAL
         if self._is_remark(row):
-            self._ended = Skip.TOTAL in self._gap and not (self._has_sections or self._keep_doubtful)
+            self._ended = Skip.TOTAL in self._recent_skips and not (self._has_sections or self._pricing)
             return Skip.REMARK
-        if self._gap & {Skip.BLANK, Skip.TOTAL} and self._is_another_header(row):
-            self._ended = not self._keep_doubtful
+        if self._recent_skips & {Skip.BLANK, Skip.TOTAL} and self._is_another_header(row):
+            self._ended = not self._pricing
             return Skip.BELOW
         return Skip.LONG if overflows else None
 
     def _set_aside(self, number: int, row: Row, why: Skip) -> None:
-        self._gap.add(why)
+        self._recent_skips.add(why)
         self._dropped.append(number)
         if why is not Skip.BLANK:
             self._skipped[why].add(number, filled(row)[0])
 
     def _could_be_item(self, row: Row) -> bool:
-        """Unless it is a label such as "Total" or "Source: MLS" that stands alone, or in a column of numbers."""
+        """False only for a label such as "Total" or "Source: MLS" that stands alone, or in a column of numbers."""
         cells = filled(row)
         if not cells or kind_of(cells[0]) != "words":
             return True
-        text = plain(cells[0])
+        text = normalize(cells[0])
         if self._layout.kinds[row.index(cells[0])] != "words":
             return not (_HAS_LABEL(text) or _IS_REMARK(text))
         return len(cells) > 1 or len(row) == 1 or not (_IS_SUM(text) or (_IS_REMARK(text) and ":" in text))
 
     def _is_total(self, row: Row) -> bool:
-        """A label such as "Total" with nothing but numbers beside it. It may also be a brand or a grade."""
-        if not _HAS_LABEL(plain(" ".join(row))):
+        """Whether the row is a label such as "Total" with only numbers beside it.
+
+        "Total" may also be a brand and "Average" a grade, so a label that recurs in a column of text is data.
+        """
+        if not _HAS_LABEL(normalize(" ".join(row))):
             return False
         kinds = list(map(kind_of, row))
         if kinds.count("words") != 1:
             return False
         at = kinds.index("words")
-        label = plain(row[at])
+        label = normalize(row[at])
         misplaced = self._layout.kinds[at] != "words"
         if not misplaced and sum(other[at] == row[at] and all(other) for other in self._layout.head) > 1:
             return False
-        sparse = len(filled(row)) < self._usual
+        sparse = len(filled(row)) < self._usual_length
         leads = not filled(row[:at])
         if _IS_STATISTIC(label):
-            return leads and (misplaced or bool(self._gap))
+            return leads and (misplaced or bool(self._recent_skips))
         return bool(_IS_SUM(label) or (_HAS_SUM(label) and leads and (misplaced or sparse)))
 
     def _is_remark(self, row: Row) -> bool:
         """A row that starts with words, is nearly empty, and has none of the table's numbers."""
         cells = filled(row)
-        if len(cells) > max(2, self._usual // 2):
+        if len(cells) > max(2, self._usual_length // 2):
             return False
         kinds, at = list(map(kind_of, row)), row.index(cells[0]) if cells else 0
         if kinds[at] != "words":
             return False
-        misplaced, text = self._layout.kinds[at] != "words", plain(row[at])
+        misplaced, text = self._layout.kinds[at] != "words", normalize(row[at])
         if _IS_REMARK(text) and (len(cells) == 1 or (misplaced and len(cells) <= 2 and ":" in text)):
             return True
-        if len(cells) > max(1, self._usual // 2) or VALUES.intersection(kinds):
+        if len(cells) > max(1, self._usual_length // 2) or VALUES.intersection(kinds):
             return False
-        return (misplaced and self._usual > 2) or bool(self._gap) or ":" in text or text.count(" ") > 2
+        return (misplaced and self._usual_length > 2) or bool(self._recent_skips) or ":" in text or text.count(" ") > 2
 
     def _is_another_header(self, row: Row) -> bool:
         if any(kind_of(cell) in VALUES for cell in row):
@@ -252,5 +257,5 @@ def ends_in_sums(table: Table, needs_label: bool) -> bool:
     if needs_label:
         return sums > 0
     # In a very short table, a full row can be the sum of the others by chance.
-    telling = sums + others < len(row) or (sums > 1 and table.rows > 5)
-    return sums > 0 and others <= min(1, sums - 1) and telling
+    is_convincing = sums + others < len(row) or (sums > 1 and table.rows > 5)
+    return sums > 0 and others <= min(1, sums - 1) and is_convincing

@@ -11,12 +11,12 @@ from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import HEAD_ROWS, Grid, Row, SourceFile
 from pricefit.tables.notes import file_note
-from pricefit.tables.parse.cells import NO_VALUE, name_key, plain, tidy
+from pricefit.tables.parse.cells import NO_VALUE, name_key, normalize, tidy
 from pricefit.tables.parse.dates import parse_both_ways
 from pricefit.tables.parse.numerals import parse_numeral
 
 Kind = Literal["blank", "number", "measure", "date", "words"]
-"""A measure is a number with a unit. Above plain numbers, "2 bed" is therefore a name."""
+"""A measure is a number with a unit. It is a kind of its own so that "2 bed" above bare numbers can be a name."""
 
 VALUES: frozenset[Kind] = frozenset({"number", "measure", "date"})
 
@@ -42,7 +42,7 @@ class TableLayout:
 def kind_of(cell: str) -> Kind:
     if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdecimal():
         return "number"
-    text = plain(cell)
+    text = normalize(cell)
     if text.casefold() in NO_VALUE:
         return "blank"
     if (numeral := parse_numeral(text)) and numeral.marks and not numeral.unit:
@@ -67,7 +67,7 @@ def find_layout(grid: Grid, source: SourceFile) -> TableLayout:
         header, skip = grid.names, 0
     else:
         header, skip = _split_top(grid.head, source.options.header_row, notes)
-        header = _lengthened(header, [row for row in grid.head[skip:] if len(row) == width], notes)
+        header = _with_row_names(header, [row for row in grid.head[skip:] if len(row) == width], notes)
     width = max(width, len(header))
     source.check_width(width)
     header = _padded([tidy(name) for name in header], width)
@@ -107,9 +107,9 @@ def _split_top(head: list[Row], header_row: int | None, notes: list[Note]) -> tu
         if header_row > len(head):
             raise InvalidError(f"header_row must be within the file's first {min(len(head), HEAD_ROWS)} rows.")
         return head[header_row - 1] if header_row else [], header_row
-    top = _Top(head)
-    at = top.header()
-    header, skip = ([], top.first_data) if at is None else (head[at], at + 1)
+    finder = _HeaderFinder(head)
+    at = finder.header()
+    header, skip = ([], finder.first_data) if at is None else (head[at], at + 1)
     if at is None:
         finding = "No row looks like a header, so the columns are column_1, column_2 and so on"
         notes.append(file_note("no_header", finding, header_row=None))
@@ -124,12 +124,12 @@ def _split_top(head: list[Row], header_row: int | None, notes: list[Note]) -> tu
 
 def _is_units(row: Row) -> bool:
     """Whether the row is like `m², -, $`."""
-    cells = [plain(cell) for cell in filled(row)]
+    cells = [normalize(cell) for cell in filled(row)]
     return all(map(_UNIT.fullmatch, cells)) and any(kind_of(cell) != "blank" for cell in cells)
 
 
-class _Top:
-    """A grid's first rows, judged against the rows further down, which are surely data."""
+class _HeaderFinder:
+    """Finds the header and the first row of data, by comparing a grid's first rows with those further down."""
 
     def __init__(self, head: list[Row]) -> None:
         self._head = head
@@ -143,10 +143,10 @@ class _Top:
         if self.first_data == len(self._head):  # with no numbers to go by, the first full row
             return max(self._wide, key=lambda at: len(set(filled(self._head[at]))))
         above = [at for at in range(self.first_data) if at <= self._wide[0] or not _is_units(self._head[at])]
-        best = max(reversed(above), key=self._names, default=None)
-        return best if best is not None and 2 * self._names(best) >= self._usual else None
+        best = max(reversed(above), key=self._count_names, default=None)
+        return best if best is not None and 2 * self._count_names(best) >= self._usual else None
 
-    def _names(self, at: int) -> int:
+    def _count_names(self, at: int) -> int:
         """How many distinct cells of this row could be names, being unlike the cells below them."""
         row, below = self._head[at], self._head[self.first_data : self.first_data + 30]
         levels = {(index, cell) for other in below if other != row for index, cell in enumerate(other)}
@@ -154,7 +154,7 @@ class _Top:
         return len(names) - (0 if _counts_up(row) else self._agreement(row)[0])
 
     def _first_data(self) -> int:
-        """The first row that fits the columns, unless it is a detail of the export, above the header."""
+        """The index of the first row that fits the columns. A line such as "Exported: 2024-01-05" does not count."""
         for at, following in zip_longest(self._wide, self._wide[1:]):
             if self._is_data(at) and (following is None or not self._is_heading(following)):
                 return at
@@ -172,7 +172,7 @@ class _Top:
         return not filled(self._head[at - 1]) and not self._agreement(self._head[at])[0]
 
     def _agreement(self, row: Row) -> tuple[int, int]:
-        """How many cells in columns of numbers or dates are such, and how many are something else."""
+        """In the columns of numbers or dates: how many of the row's cells are of that kind, and how many are not."""
         pairs = zip(row, self._kinds, strict=False)
         found = [(kind_of(cell), usual) for cell, usual in pairs if usual in VALUES]
         fits = sum(kind == usual for kind, usual in found)
@@ -189,8 +189,8 @@ def _counts_up(row: Row) -> bool:
     return numbers[0] == 0 and len(numbers) == len(filled(row)) > 2
 
 
-def _lengthened(header: Row, rows: list[Row], notes: list[Note]) -> Row:
-    """R writes no name above its row names, which leaves the header one short."""
+def _with_row_names(header: Row, rows: list[Row], notes: list[Note]) -> Row:
+    """Adds an empty first name if the header is one short and the first column holds row names, as R writes them."""
     if not header or not rows or len(header) != len(rows[0]) - 1 or not any(row[-1].strip() for row in rows):
         return header
     first = [row[0].strip() for row in rows]

@@ -17,6 +17,7 @@ NO_LEVEL = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "-", "--", "---", "–", "—", "?", "."}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+"""The words for a missing value in a column of any type."""
 NO_VALUE = NO_LEVEL | {"none", "nil", "unknown", "missing", "not available", "n.d.", "k.a.", "..", "..."}
 """The words for a missing number or date. Some are levels in a text column: "None" is a kind of garage."""
 
@@ -27,7 +28,7 @@ YES_NO = {
 
 _INVISIBLE = re.compile("[\x00\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _TWO_NON_ASCII = re.compile(r"[^\x00-\x7f]{2}").search
-_mended = lru_cache(2**14)(fix_encoding)
+_fix_encoding = lru_cache(2**14)(fix_encoding)
 _WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
 _ZIP_PLUS_FOUR = re.compile(r"(\d{5})-\d{4}")
 _TWO_PART_POSTCODE = re.compile(r"([A-Z]{1,2}\d[A-Z\d]?)(\d[A-Z][A-Z\d])")
@@ -37,7 +38,7 @@ _DIGIT_RUN = re.compile(r"\d(?:[\d.,]*\d)?")
 def tidy(text: str) -> str:
     """`text` without the differences that a reader cannot see, and with garbled letters such as "Â£" mended."""
     if not text.isascii() and len(text) <= 80 and _TWO_NON_ASCII(text):  # ftfy is too slow for every cell of prose
-        text = _mended(text)
+        text = _fix_encoding(text)
     is_printable = text.isprintable()  # then its only white space is " "
     text = unicodedata.normalize("NFC", text if is_printable else _INVISIBLE.sub("", text))
     if text.startswith('="') and text.endswith('"'):  # how exports keep Excel from dropping leading zeros
@@ -45,19 +46,19 @@ def tidy(text: str) -> str:
     return text.strip() if is_printable and "  " not in text else " ".join(text.split())
 
 
-def plain(text: str) -> str:
-    """Tidy text with full-width and raised characters made ordinary."""
+def normalize(text: str) -> str:
+    """Tidy text in Unicode's NFKC form, in which "１" is "1" and "m²" is "m2"."""
     return unicodedata.normalize("NFKC", tidy(text))
 
 
 def name_key(name: str) -> str:
     """Equal for column names that differ only by case or spacing."""
-    return plain(name).casefold().replace(" ", "")
+    return normalize(name).casefold().replace(" ", "")
 
 
 def level_key(text: str) -> str:
     """Equal for two spellings of one level: "Elm" and " elm.", or "02134", "2134" and "2134.0"."""
-    key = plain(text).casefold().removesuffix(".")
+    key = normalize(text).casefold().removesuffix(".")
     if key[:1].isdigit() and (whole := _WHOLE_NUMBER.fullmatch(key)):
         return whole[1].lstrip("0") or "0"
     return key
@@ -70,7 +71,7 @@ def number_text(value: float) -> str:
 
 def text_pattern(text: str) -> str:
     """Equal for texts that differ only in their numbers, such as "17.3 km/kg" and "26 km/kg"."""
-    return _DIGIT_RUN.sub("#", plain(text).casefold())[:80]
+    return _DIGIT_RUN.sub("#", normalize(text).casefold())[:80]
 
 
 class ColumnParser(BaseModel):
@@ -114,7 +115,7 @@ class ColumnParser(BaseModel):
             return self._read_scalar(value)
         if self.type == "category":
             return self._label(tidy(value))
-        text = plain(value)
+        text = normalize(value)
         if text.casefold() in NO_VALUE:
             return None
         try:
@@ -125,7 +126,7 @@ class ColumnParser(BaseModel):
             raise
 
     def accepting(self, earlier: "ColumnParser") -> "ColumnParser":
-        """This reading, which also takes the spellings that an `earlier` one took and this one would refuse."""
+        """A copy of this parser that also accepts the spellings that the `earlier` one did."""
         if earlier.type != self.type:
             return self
         optional = "unit", "scaled", "magnitudes", "ranges", "serial", "ticks_per_day"

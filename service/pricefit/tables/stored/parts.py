@@ -30,6 +30,8 @@ from pricefit.tables.tolerance import are_few
 
 
 class Part:
+    """One stored table, read from its folder."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._labels: dict[int, list[str]] = {}
@@ -107,10 +109,13 @@ Recoding = tuple[Floats, Floats]
 
 
 class JoinedColumn:
-    """One column across every part. It is read as most of its cells were, and other parts are recoded."""
+    """One column across every part.
+
+    It has the type that it has in the part with the most values, and the other parts' cells are converted to that.
+    """
 
     def __init__(self, parts: Sequence[Part], key: str, parser: ColumnParser | None = None) -> None:
-        """With a `parser` of numbers, labels are read by it, and count as missing if they are no numbers."""
+        """A `parser` of numbers overrides the stored type. Labels that it cannot read then count as missing."""
         self._parts = parts
         self.stored = [part.columns[key] for part in parts]
         self.name = self.stored[0].summary.name
@@ -150,19 +155,19 @@ class JoinedColumn:
 
     @property
     def levels(self) -> list[str]:
-        return self._united[0]
+        return self._joined_levels[0]
 
     def recode(self, part: int, values: Floats) -> None:
         """Turns cells of that part into the joined column's, in place."""
         if self._as_stored:
             return
-        recodings = self._united[1] if self.parser.type == "category" else self._recodings
+        recodings = self._joined_levels[1] if self.parser.type == "category" else self._recodings
         if part in recodings:
             old, new = recodings[part]
             values[:] = np.append(new, np.nan)[np.searchsorted(old, values)]  # NaN sorts last
 
     def _summary_in(self, part: int) -> Column:
-        """Of numbers or dates. The part's cells are read only if it stored them as something else."""
+        """The summary of one part's numbers or dates. Its cells are read only if it stored them as another type."""
         if (stored := self.stored[part].summary).type == self.parser.type:
             return stored
         values = self._values(part)
@@ -220,8 +225,8 @@ class JoinedColumn:
         self.notes.append(Note(code="stray_cells", message=message, column=self.name))
 
     @cached_property
-    def _united(self) -> tuple[list[str], dict[int, Recoding]]:
-        """Every part's levels as one list, and each part's way into it."""
+    def _joined_levels(self) -> tuple[list[str], dict[int, Recoding]]:
+        """The levels of all parts as one list, and for each part the recoding of its codes to that list's."""
         if self._as_stored:
             return self._parts[0].labels(self.stored[0]), {}
         levels: dict[str, tuple[int, str]] = {}

@@ -116,7 +116,7 @@ class _SampleFits:
         return distances
 
     def _can_tell_apart(self, group: Flags) -> bool:
-        """Whether the columns say which rows are in the group, as they do of a dear make or an item's list price."""
+        """Whether the columns say which rows are in the group, as they do of a luxury make or an item's list price."""
         is_member = group[self.places].astype(float)
         if is_member.sum() < 3:
             return False
@@ -157,7 +157,7 @@ def _ceiling_note(profile: Profile, link: Link) -> list[Note]:
         return []
     message = (
         f"{np.mean(profile.target == link.ceiling):.1%} of the prices are exactly the highest, {link.ceiling:,.10g}, "
-        'so the table seems to record dearer ones as that. A prediction of it means "this or more".'
+        'so the table seems to record higher ones as that. A prediction of it means "this or more".'
     )
     return [Note(code="capped_prices", message=message, column=profile.fields.target.name)]
 

@@ -1,5 +1,5 @@
 // SVG charts, drawn at their true size so that text stays crisp.
-// The chart libraries that PyPI carries set inline styles, which the console's security policy forbids.
+// Plotly and Bokeh set inline styles, which the console's security policy forbids.
 
 import { fill, h, svg } from "../dom.js";
 import { linear } from "./scales.js";

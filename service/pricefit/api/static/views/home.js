@@ -100,8 +100,14 @@ const tableEntry = ({ id, name, rows, columns, options, created_at }) =>
 /** A card of a route's newest items. Its `refresh` resolves to their number, and redraws them only if they changed. */
 function listing(route, title, whenEmpty, entryOf) {
   const [list, empty, errors] = [h("ul", { class: "entries" }), muted(whenEmpty), errorSlot()];
-  const more = button("Show more", () => ((wanted += PAGE), refresh()), { errors, style: "quiet" });
-  let [wanted, shown] = [PAGE, null];
+  const more = button("Show more", showMore, { errors, style: "quiet" });
+  let wanted = PAGE;
+  let shown = null;
+
+  function showMore() {
+    wanted += PAGE;
+    return refresh();
+  }
 
   async function refresh() {
     const items = (await get(`${route}?limit=${wanted + 1}`))[route];
@@ -110,7 +116,9 @@ function listing(route, title, whenEmpty, entryOf) {
       const entries = await Promise.all(items.slice(0, wanted).map(entryOf));
       const focused = list.contains(document.activeElement) && document.activeElement.href;
       [...fill(list, entries).querySelectorAll("a")].find(({ href }) => href === focused)?.focus();
-      [shown, more.hidden, empty.hidden] = [state, items.length <= wanted, items.length > 0];
+      shown = state;
+      more.hidden = items.length <= wanted;
+      empty.hidden = items.length > 0;
     }
     return items.length;
   }

@@ -26,7 +26,7 @@ def interactions(pilot: PilotFit, rows: float, most_centres: int) -> KernelChoic
     axes, fields, effects = _axes(pilot)
     if len(fields) < 2:
         return None
-    # The last axis is the additive price itself, so that any effect can differ between cheap and dear rows.
+    # The last axis is the additive price itself, so that any effect can differ between cheap and costly rows.
     scales = np.sqrt(np.append(effects, effects.max()) + 0.03 * effects.max() + 1e-12)
     scales, strength, points = scales / np.linalg.norm(scales), 1.0, pilot.project(axes)
     count = max(ALWAYS_CENTRES, len(points) // 2)

@@ -16,8 +16,8 @@ const MOST_GROUPS = 200;
 const FLAGS = {
   median_ratio: ({ median_ratio }) => (median_ratio > 1 ? "priced high" : "priced low"),
   cod: () => "uneven",
-  prd: ({ prd }) => (prd > 1 ? "dear ones low" : "dear ones high"),
-  prb: ({ prb }) => (prb < 0 ? "dear ones low" : "dear ones high"),
+  prd: ({ prd }) => (prd > 1 ? "expensive ones low" : "expensive ones high"),
+  prb: ({ prb }) => (prb < 0 ? "expensive ones low" : "expensive ones high"),
 };
 
 const TERMS = [
@@ -27,7 +27,7 @@ const TERMS = [
     label: "Flags",
     meaning:
       "The group is clearly outside the assessors' standard (IAAO). Its estimates are high or low as a whole, " +
-      "they scatter too much (uneven), or dear items are valued unlike cheap ones.",
+      "they scatter too much (uneven), or expensive items are valued unlike cheap ones.",
   },
 ];
 

@@ -1,4 +1,4 @@
-// The held-out rows, one by one. Errors are drawn as shares of the price, or dear items would hide the cheap ones.
+// Plots of the held-out rows. Errors are shares of the price, or those of expensive items would hide all others.
 
 import { chart, dot, line } from "../../charts/chart.js";
 import { extent, linear, logarithmic, percentages } from "../../charts/scales.js";

@@ -35,9 +35,11 @@ export async function jobView(signal, id) {
 
   function show(job, history) {
     if (job.status !== shownStatus) {
-      fill(status, badge((shownStatus = job.status)));
+      shownStatus = job.status;
+      fill(status, badge(job.status));
       outcome.show(() => outcomeOf(job, outcome));
-      [cancel.hidden, deletion.hidden] = [!isUnfinished(job), isUnfinished(job)];
+      cancel.hidden = !isUnfinished(job);
+      deletion.hidden = isUnfinished(job);
     }
     fill(progress, progressOf(job));
     loss.show(job, history);

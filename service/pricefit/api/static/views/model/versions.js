@@ -27,7 +27,6 @@ export async function versionsPage(name) {
     const shown = versions.filter(({ version }, k) => k < wanted || version === live);
     const details = await Promise.all(shown.map(({ version }) => withTables(name, version)));
     fill(summary, `${plural(versions.length, "version")} · ${live ? `Version ${live}` : "None"} is live`);
-    const showOlder = () => ((wanted += PAGE), draw());
     const older = shown.length < versions.length && button("Show older ones", showOlder, { errors, style: "quiet" });
     const status = ["Status", ...details.map(({ version }) => promotion(version, live))];
     const last = [
@@ -38,6 +37,11 @@ export async function versionsPage(name) {
     const list = table("Versions", ["", ...headings], [status, ...comparison(details), ...last]);
     list.classList.add("whole", "versions");
     fill(holder, details.length ? list : muted("This model has no versions."), older);
+  }
+
+  function showOlder() {
+    wanted += PAGE;
+    return draw();
   }
 
   async function change(method, path, content) {

@@ -96,7 +96,7 @@ export function pricing(schema, restart) {
   ];
 }
 
-/** The most telling fields and the date, and then the others folded away. */
+/** The most important fields and the date, and then the others in a closed section. */
 function fieldGroups(inputs, time, entries) {
   const grid = (group) =>
     h(

@@ -1,4 +1,4 @@
-// The form's request as code to copy. A column's name or a level must stay data in each language.
+// The form's request as code to copy. Names and levels are escaped, so that none can run as code.
 
 import { fill, h } from "../../dom.js";
 import { key } from "../../key.js";

@@ -13,7 +13,13 @@ export function columnsCard(tables, training) {
   const { excluded } = training;
   const { chosenTypes } = tables;
   const apply = button("Apply", () => tables.correct({}), { errors, style: "primary small" });
-  const undo = button("Undo", () => (chosenTypes.clear(), fill(errors), draw()), { style: "small" });
+  const undo = button("Undo", discardTypes, { style: "small" });
+
+  function discardTypes() {
+    chosenTypes.clear();
+    fill(errors);
+    draw();
+  }
 
   function usage({ name, type }, j) {
     if (name === training.target()) return badge("target");

@@ -17,8 +17,8 @@ const isCoded = ({ min, max }) => Number.isInteger(min) && Number.isInteger(max)
 const isZeroOrOne = ({ min, max }) => min === 0 && max === 1;
 
 /**
- * A column named like a price or a class. Failing that, a last column of classes, or the last number.
- * If that number is only a code, such as a rank, a first column of zeros and ones is more likely.
+ * The likeliest column to predict. In order of preference: one named like a price or a class; a last column of classes;
+ * a first column of zeros and ones, if the last number is only a small code such as a rank; the last number.
  */
 export function likelyTarget(columns) {
   const usable = columns.filter(canBeTarget);

@@ -68,7 +68,7 @@ function readingCard(tables) {
   );
 }
 
-/** An option that is set can be changed. For the automatic reading, the earlier table is still on the first page. */
+/** An option that is set can be changed but not cleared. The table as it was first read is still on the home page. */
 function readingForm(options, correct) {
   const [submit, errors] = [h("button", {}, "Read again"), errorSlot({ reread: correct })];
   const fields = Object.entries(READING).map(([name, [label, choices]]) => {

@@ -63,7 +63,10 @@ export async function trainingForm(signal, tables, onTarget) {
   }
 
   function watchLine() {
-    [kind.value, rate.value, epochs.value, isKindChosen] = ["linear", 0.05, 100, true];
+    kind.value = "linear";
+    rate.value = 0.05;
+    epochs.value = 100;
+    isKindChosen = true;
     refresh();
     submit.focus();
   }
