@@ -1,6 +1,5 @@
 """Reads an uploaded file into a stored table."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,8 +20,9 @@ from pricefit.tables.formats.detect import open_grid
 from pricefit.tables.formats.grid import Grid, PlainTypes, SourceFile
 from pricefit.tables.infer.samples import ColumnHints, ColumnSample, InferredType, infer_locale
 from pricefit.tables.infer.types import infer_type
-from pricefit.tables.layout.body import Body, ends_in_sums
+from pricefit.tables.layout.body import Body
 from pricefit.tables.layout.header import TableLayout, find_layout, no_rows
+from pricefit.tables.layout.totals import are_subtotals, ends_in_sums
 from pricefit.tables.notes import column_note
 from pricefit.tables.parse.cells import ColumnParser, name_key
 from pricefit.tables.parse.numerals import Mark
@@ -70,21 +70,25 @@ class TableFile:
     def store(self, folder: Path, like: Mapping[str, ColumnParser]) -> Body:
         """Writes the table to `folder`. Returns its Body, which can give the same rows again as text.
 
-        A `like` that is not empty means that the rows are to be priced. If the last row turns out to be the sum of the
-        others, the file is read again without it.
+        A `like` that is not empty means that the rows are to be priced. If some rows turn out to be the sums of others,
+        the file is read again without them.
         """
-        body = self._store(folder, like, sys.maxsize)
-        if not self.grid.names and ends_in_sums(table := Table(folder), needs_label=bool(like)):
-            return self._store(folder, like, table.rows - 1)
+        totals: list[int] = []
+        body = self._store(folder, like, totals)
+        if not like and are_subtotals(Table(folder), [*body.possible_totals.values()]):
+            totals += body.possible_totals
+            body = self._store(folder, like, totals)
+        if not self.grid.names and ends_in_sums(Table(folder), needs_label=bool(like)):
+            body = self._store(folder, like, [*totals, body.last_row])
         return body
 
-    def _store(self, folder: Path, like: Mapping[str, ColumnParser], limit: int) -> Body:
+    def _store(self, folder: Path, like: Mapping[str, ColumnParser], totals: list[int]) -> Body:
         hints = self._hints(like)
         plain = self._plain_types(hints, pricing=bool(like))
-        body = Body(self.grid, self.layout, pricing=bool(like))
+        body = Body(self.grid, self.layout, pricing=bool(like), totals=totals)
         with (folder / CELLS).open("w+b") as cells, (self.source.scratch / "spill").open("w+b") as spill:
             draft = Draft(CellFile(cells, len(hints)), Spill(spill), plain)
-            for frame in body.frames(plain, limit):
+            for frame in body.frames(plain):
                 draft.append(frame)
             if not draft.rows:
                 raise no_rows()

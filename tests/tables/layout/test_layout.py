@@ -49,6 +49,15 @@ def test_a_report_in_sections_goes_on_after_each_total(read):
     assert table.cells["sqft"] == [1000, 1500, 1000, 1500]
 
 
+@pytest.mark.parametrize("label", ["Total,", "Subtotal,", "{} Total,", "{},Total"])
+@pytest.mark.parametrize("grand_total", ["", 'Grand Total,,5000,"$1,100"\n', ",,5000,$1100\n"])
+def test_subtotals_that_fill_their_rows_are_found_by_their_sums(read, label, grand_total):
+    group = "{0},flat,1000,$200\n{0},house,1500,$350\n" + label.replace("{}", "{0}") + ",2500,$550\n"
+    table = read("area,type,sqft,price\n" + group.format("North") + group.format("South") + grand_total)
+    assert table.cells["price"] == [200, 350, 200, 350]
+    assert "row 4" in table.said("rows_set_aside")
+
+
 @pytest.mark.parametrize("level", ["Total", "Average", "Total Recall", "Max"])
 def test_a_level_that_sounds_like_a_total_is_data(read, level):
     assert read(f"brand,price\n{level},1\nShell,2\n{level},7\nBP,4\n").cells["price"] == [1, 2, 7, 4]

@@ -1,13 +1,11 @@
 """The rows below the header that are data: not blank rows, totals, remarks, or whatever follows the table."""
 
-import math
 import operator
 import re
-import sys
 from array import array
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import Enum
 from statistics import median_high
 
@@ -18,22 +16,19 @@ from pricefit.schemas import remedies
 from pricefit.schemas.common import Note
 from pricefit.tables.formats.grid import OVERFLOW, Grid, PlainTypes, Row, to_text
 from pricefit.tables.layout.header import VALUES, TableLayout, filled, kind_of
+from pricefit.tables.layout.totals import HAS_SUM, IS_SUM, SUM
 from pricefit.tables.parse.cells import name_key, normalize
-from pricefit.tables.table import Table
 from pricefit.tables.tolerance import Occurrences, are_few
 
 ROW = "row"
 _PREVIOUS = "previous"
 """A working column: the number of the nearest row above that is not blank."""
 
-_SUM = r"(?:grand |sub[- ]?)?tota(?:l|ls|le|al|ux)|sum|summe|somme|suma|gesamt|gesamtsumme|итого|合计|合計"
 _STATISTIC = r"average|avg|mean|median|count|min|max|minimum|maximum"
 _REMARK = r"(?:source|note|exported|generated|printed|copyright)s?\b.*[: ]|[#*©`]|sep="
 _BARE_NUMBER = r"^[$€£]?[0-9][0-9.,]*$"
-_IS_SUM = re.compile(rf"(?:{_SUM}) ?:?", re.I).fullmatch
-_HAS_SUM = re.compile(rf"\b(?:{_SUM})\b", re.I).search
 _IS_STATISTIC = re.compile(rf"(?:{_STATISTIC})(?: \w+)? ?:?", re.I).fullmatch
-_HAS_LABEL = re.compile(rf"\b(?:{_SUM}|{_STATISTIC})\b", re.I).search
+_HAS_LABEL = re.compile(rf"\b(?:{SUM}|{_STATISTIC})\b", re.I).search
 _IS_REMARK = re.compile(_REMARK, re.I).match
 
 
@@ -51,8 +46,17 @@ class Skip(Enum):
 class Body:
     """One pass over a grid. Polars finds the few rows that might not be data, and Python decides on each of those."""
 
-    def __init__(self, grid: Grid, layout: TableLayout, pricing: bool = False) -> None:
-        """With `pricing`, the rows are items to be priced, so any that could be one is kept, however empty it is."""
+    def __init__(self, grid: Grid, layout: TableLayout, pricing: bool = False, totals: Collection[int] = ()) -> None:
+        """With `pricing`, the rows are items to be priced, so any that could be one is kept, however empty it is.
+
+        `totals` has the numbers of the rows that an earlier pass kept, and that then turned out to be sums.
+        """
+        self._totals = frozenset(totals)
+        self._labelled: list[int] = []  # the numbers of this batch's rows of data that have a word such as "total"
+        self.possible_totals: dict[int, int] = {}
+        """Of all such rows, the index in the table by the number in the file."""
+        self.last_row = 0
+        """The number in the file of the last row of data."""
         self._grid, self._layout, self._pricing = grid, layout, pricing
         self._usual_length = median_high([len(filled(row)) for row in layout.head] or [0])
         self._header_keys = list(map(name_key, layout.header))
@@ -63,20 +67,16 @@ class Body:
         # A report in sections starts with a heading, and goes on after each section's total.
         self._has_sections = bool(layout.head) and 2 * len(filled(layout.head[0])) <= self._usual_length
 
-    def frames(self, plain_types: PlainTypes, limit: int = sys.maxsize) -> Iterator[pl.DataFrame]:
-        """As `Grid.frames`, with each row's number in the file in the column ROW. No batch is empty.
-
-        `limit` is the number of rows to keep. It is used to drop a last row that `ends_in_sums` found to be a total.
-        """
+    def frames(self, plain_types: PlainTypes) -> Iterator[pl.DataFrame]:
+        """As `Grid.frames`, with each row's number in the file in the column ROW. No batch is empty."""
         kept = 0
         for frame in self._numbered(plain_types):
+            self._labelled.clear()
             data = self._data_rows(frame).drop(OVERFLOW, _PREVIOUS, strict=False)
-            if kept + data.height > limit:
-                self._skipped[Skip.TOTAL].add(data[ROW][-1], "")
-                insort(self._dropped, data[ROW][-1])
-                data = data.head(-1)
-            kept += data.height
             if data.height:
+                indexes = data[ROW].is_in(self._labelled).arg_true() + kept
+                self.possible_totals.update(zip(self._labelled, indexes, strict=True))
+                self.last_row, kept = data[ROW][-1], kept + data.height
                 yield data
         if (long := self._skipped.get(Skip.LONG)) and not are_few(long.count, long.count + kept):
             self.refuse_long_rows()
@@ -128,8 +128,10 @@ class Body:
         for number, previous, *cells in frame.iter_rows():
             self._track_skips(number, previous)
             row = list(map(to_text, cells))
-            if why := self._skip_reason(row[:width], overflows=any(row[width:])):
+            if why := Skip.TOTAL if number in self._totals else self._skip_reason(row[:width], any(row[width:])):
                 self._set_aside(number, row, why)
+            elif HAS_SUM(" ".join(row)):
+                self._labelled.append(number)
             if self._ended and not was_ended:
                 return
 
@@ -137,7 +139,7 @@ class Body:
         """Marks every row that `_skip_reason` might set aside."""
         if self._grid.names:  # programs write no totals or remarks
             return pl.repeat(False, frame.height, eager=True)
-        odd = [pl.repeat(False, pl.len())]
+        odd = [pl.col(ROW).is_in(self._totals)]
         if OVERFLOW in frame:
             odd.append(pl.col(OVERFLOW).is_not_null())
         with_nulls = [column.name for column in frame if column.has_nulls()]
@@ -149,7 +151,7 @@ class Body:
             odd.append(pl.lit(is_after_gap) & ~pl.any_horizontal(*numbers).fill_null(False))
         if texts := [name for name, dtype in frame.schema.items() if dtype == pl.String]:
             name = pl.escape_regex(next(iter(filled(self._layout.header)), ""))
-            total = rf"(?i)(?:^|[^a-z])(?:{_SUM})(?:[^a-z]|$)"  # Polars is slow at \b
+            total = rf"(?i)(?:^|[^a-z])(?:{SUM})(?:[^a-z]|$)"  # Polars is slow at \b
             labels = rf"(?i)^\s*(?:(?:{_STATISTIC})(?:[^a-z]|$)|{_REMARK}|(?:{name})?\s*$)|{total}"
             odd += [pl.coalesce(texts).str.contains(labels), pl.col(texts[:3]).str.contains(total)]
         return frame.select(pl.any_horizontal(odd).fill_null(False)).to_series()
@@ -194,7 +196,7 @@ class Body:
         text = normalize(cells[0])
         if self._layout.kinds[row.index(cells[0])] != "words":
             return not (_HAS_LABEL(text) or _IS_REMARK(text))
-        return len(cells) > 1 or len(row) == 1 or not (_IS_SUM(text) or (_IS_REMARK(text) and ":" in text))
+        return len(cells) > 1 or len(row) == 1 or not (IS_SUM(text) or (_IS_REMARK(text) and ":" in text))
 
     def _is_total(self, row: Row) -> bool:
         """Whether the row is a label such as "Total" with only numbers beside it.
@@ -215,7 +217,7 @@ class Body:
         leads = not filled(row[:at])
         if _IS_STATISTIC(label):
             return leads and (misplaced or bool(self._recent_skips))
-        return bool(_IS_SUM(label) or (_HAS_SUM(label) and leads and (misplaced or sparse)))
+        return bool(IS_SUM(label) or (HAS_SUM(label) and leads and (misplaced or sparse)))
 
     def _is_remark(self, row: Row) -> bool:
         """A row that starts with words, is nearly empty, and has none of the table's numbers."""
@@ -237,25 +239,3 @@ class Body:
             return False
         below = [usual for cell, usual in zip(row, self._layout.kinds, strict=True) if kind_of(cell) == "words"]
         return len(below) > 1 and bool(VALUES.intersection(below))
-
-
-def ends_in_sums(table: Table, needs_label: bool) -> bool:
-    """Whether the last row's numbers are the sums of the others. That finds a total in any language."""
-    (row,) = table.page(table.rows - 1, 1)
-    is_labelled = any(isinstance(cell, str) and _IS_SUM(cell) for cell in row.values())
-    if needs_label and not is_labelled:
-        return False
-    sums = others = 0
-    for column in table.columns:
-        if (cell := row[column.name]) is None:
-            continue
-        if isinstance(cell, float) and cell and column.mean and (is_labelled or table.rows - column.missing > 3):
-            is_sum = math.isclose(2 * cell, column.mean * (table.rows - column.missing), rel_tol=1e-6)
-            sums, others = sums + is_sum, others + (not is_sum)
-        else:
-            others += 1
-    if needs_label:
-        return sums > 0
-    # In a very short table, a full row can be the sum of the others by chance.
-    is_convincing = sums + others < len(row) or (sums > 1 and table.rows > 5)
-    return sums > 0 and others <= min(1, sums - 1) and is_convincing
