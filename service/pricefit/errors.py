@@ -1,6 +1,6 @@
 """Every failure that a user can cause or mend. The API turns each into `{"error", "code"}`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from reprlib import Repr
 
@@ -101,10 +101,15 @@ def quoted(value: object) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}…"'
 
 
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few names in quotes, and how many more there are."""
+    return ", ".join(map(quoted, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the `known` names, or lists the first few if none is near."""
     names = {each.casefold(): each for each in known}
     if nearest := get_close_matches(name[:200].casefold(), names, n=1):
         return f"Did you mean {quoted(names[nearest[0]])}?"
-    listed = ", ".join(map(quoted, list(names.values())[:12]))
-    return f"Choose from {listed}{', …' if len(names) > 12 else '.'}"
+    first = ", ".join(map(quoted, list(names.values())[:12]))
+    return f"Choose from {first}{', …' if len(names) > 12 else '.'}"

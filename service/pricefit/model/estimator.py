@@ -107,6 +107,8 @@ class Estimator:
 
 def alike_rows(facts: Integers) -> list[Integers]:
     """The places of the rows that have each different set of facts."""
+    if not np.count_nonzero(facts != facts[0]):
+        return [np.arange(len(facts))]
     places: dict[bytes, list[int]] = {}
     for row, own in enumerate(facts):
         places.setdefault(own.tobytes(), []).append(row)

@@ -43,9 +43,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def unseen_in(self, field: int) -> list[tuple[int, str]]:
-        """The rows whose level of that categorical field was never seen, with their labels."""
-        return [(row, label) for (row, j), label in self.unseen_labels.items() if j == field]
+    def unseen_in(self, field: int) -> dict[str, list[int]]:
+        """Each label of that categorical field that was never seen, with the rows that have it."""
+        rows: dict[str, list[int]] = {}
+        for (row, j), label in self.unseen_labels.items():
+            if j == field:
+                rows.setdefault(label, []).append(row)
+        return rows
 
     def take(self, chosen: Integers) -> "Rows":
         """The rows at the `chosen` positions, which may repeat only if no row has an unseen level."""

@@ -39,6 +39,7 @@ class FileOptions(ReadOptions):
     version: VersionNumber | None = Field(None, description="Default: the live one.")
     interval: Interval = 0.9
     explain: bool = Field(False, description="Add `baseline`, and a column `FIELD_contribution` for each field.")
+    strict: bool = Field(False, description="Refuse a file that lacks a column, and price no row that has a warning.")
     digits: int | None = Field(None, ge=1, le=15, description="Round the prices to this many significant digits.")
 
 

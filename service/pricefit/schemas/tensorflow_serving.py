@@ -24,6 +24,7 @@ class TensorRequest(Request):
     signature_name: Literal["serving_default", ""] = ""
     instances: Annotated[list[Any] | None, Field(description="Rows, each by field name.")] = None
     inputs: Annotated[SkipValidation[dict[str, Cells] | Cells | None], Field(description="Columns, by name.")] = None
+    strict: bool = Field(False, description="As in `/predict`. An addition to the protocol.")
 
 
 class RowNote(Note):

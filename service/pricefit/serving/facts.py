@@ -1,12 +1,13 @@
 """What is known of each row of a request, and what should worry the caller."""
 
 from collections import defaultdict
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pricefit.errors import InvalidError, quoted
+from pricefit.errors import InvalidError, listed, quoted
 from pricefit.model.estimator import Estimator
 from pricefit.model.features.calendar import YEAR
 from pricefit.model.features.words import Words
@@ -66,17 +67,20 @@ class Inspector:
                     f"Row {row} lacks {quoted(note['columns'][0])}. {TOO_OLD} Train it again, or send every field."
                 )
                 raise InvalidError(message, "missing_field", row=row, field=note["columns"][0])
-        for row, j in _cells(is_null):
-            warnings[row].append(self._gap_notes[j])
-        for row, j in _cells((rows.numbers < self._low) | (rows.numbers > self._high)):
-            if j != time or rows.numbers[row, j] < self._low[j]:
-                warnings[row].append(_out_of_range(self._all[j], rows.numbers[row, j]))
+        for j, places in _by_column(is_null):
+            for row in places:
+                warnings[row].append(self._gap_notes[j])
+        is_high = rows.numbers > self._high
+        if time is not None:
+            is_high[:, time] = False
+        for j, places in _by_column((rows.numbers < self._low) | is_high):
+            _warn(warnings, places, rows.numbers[places, j].tolist(), partial(_out_of_range, self._all[j]))
         facts = is_unknown.astype(np.int8)
-        for (row, j), label in rows.unseen_labels.items():
+        for j, places in _by_column(rows.codes == UNSEEN):
             if not self._estimator.prices_new_levels[width + j]:
-                facts[row, width + j] = Fact.NEW
-            if unseen := self._unseen_note(width + j, label, strict):
-                warnings[row].append(unseen)
+                facts[places, width + j] = Fact.NEW
+            labels = [rows.unseen_labels[row, j] for row in places]
+            _warn(warnings, places, labels, partial(self._unseen_note, width + j, strict))
         return Inspection(warnings, facts if np.count_nonzero(facts) else None, given, years)
 
     def filled(self, rows: Rows, facts: Integers) -> Rows:
@@ -91,18 +95,14 @@ class Inspector:
         np.copyto(days, last, where=np.isnan(days))
         if not np.count_nonzero(days > last):
             return None
-        for row in np.flatnonzero(days > last + STALE_DAYS).tolist():
-            months = (days[row] - last) / YEAR * 12
-            since = f"{months:.0f} months" if months < 24 else f"{months / 12:.0f} years"
-            clause = f"is {since} after the last sale, {field.reading.show(last)}, so the price may be out of date"
-            warnings[row].append(_note("stale_model", field, f"{clause} and its range is wider. Train on newer sales"))
+        stale = np.flatnonzero(days > last + STALE_DAYS)
+        _warn(warnings, stale.tolist(), days[stale].tolist(), partial(_stale, field))
         years: Floats = np.maximum(days - last, 0) / YEAR
         return years
 
     def _note_on_left_out(self, flags: bytes) -> dict[str, Any]:
         names = [field.name for field, is_left_out in zip(self._all, flags, strict=True) if is_left_out]
-        listed = ", ".join(map(quoted, names[:5])) + f" and {len(names) - 5} more" * (len(names) > 5)
-        return {"code": "fields_left_out", "message": f"Priced without {listed}.", "columns": names}
+        return {"code": "fields_left_out", "message": f"Priced without {listed(names, 5)}.", "columns": names}
 
     def _gap_note(self, j: int) -> dict[str, Any]:
         field = self._all[j]
@@ -121,7 +121,7 @@ class Inspector:
             outcome = f"{used} was used. Train this model again for a price from the other facts"
         return _note("missing_value", field, f"is missing, so {outcome}")
 
-    def _unseen_note(self, j: int, label: str, strict: bool) -> dict[str, Any] | None:
+    def _unseen_note(self, j: int, strict: bool, label: str) -> dict[str, Any] | None:
         """A new name is no cause for worry where most names are new, unless none of its words is known either."""
         words = self._words.get(j)
         is_usual = self._knows_rows and self._estimator.is_often_new[j]
@@ -132,8 +132,20 @@ class Inspector:
         return _note("unseen_category", self._all[j], f"was never {quoted(label)} in training, so it was priced {how}")
 
 
-def _cells(flags: Flags) -> list[list[int]]:
-    return np.argwhere(flags).tolist() if np.count_nonzero(flags) else []
+def _by_column(flags: Flags) -> list[tuple[int, list[int]]]:
+    """Each column that has a flag set, with those rows."""
+    columns = np.flatnonzero(flags.any(axis=0)).tolist() if np.count_nonzero(flags) else []
+    return [(j, np.flatnonzero(flags[:, j]).tolist()) for j in columns]
+
+
+def _warn(
+    warnings: Warnings, rows: list[int], values: list[Any], note_on: Callable[[Any], dict[str, Any] | None]
+) -> None:
+    """Rows of the same value share one note."""
+    notes = {value: note_on(value) for value in set(values)}
+    for row, value in zip(rows, values, strict=True):
+        if note := notes[value]:
+            warnings[row].append(note)
 
 
 def _usual_range(field: Field, rows: int) -> tuple[float, float]:
@@ -142,6 +154,14 @@ def _usual_range(field: Field, rows: int) -> tuple[float, float]:
     margin = min(0.2, 0.05 + 3 / rows) * (high - low)
     floor = low / 2 if low >= 0 and field.reading.type == "number" else -np.inf
     return max(low - margin, floor), high + margin
+
+
+def _stale(field: Field, days: float) -> dict[str, Any]:
+    last = field.usual_extremes[1]
+    months = (days - last) / YEAR * 12
+    since = f"{months:.0f} months" if months < 24 else f"{months / 12:.0f} years"
+    clause = f"is {since} after the last sale, {field.reading.show(last)}, so the price may be out of date"
+    return _note("stale_model", field, f"{clause} and its range is wider. Train on newer sales")
 
 
 def _out_of_range(field: Field, value: float) -> dict[str, Any]:

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from pricefit.errors import InvalidError, did_you_mean, quoted
+from pricefit.errors import InvalidError, did_you_mean, listed, quoted
 from pricefit.model.fields import MISSING, UNSEEN, Field, Fields, Flags, Floats, Integers, Rows, UnseenLabels
 from pricefit.schemas.datasets import Cell
 from pricefit.tables.parse.cells import name_key
 
 Instance = dict[str, Any]
+Names = tuple[str, ...]
 PLAIN_NUMBERS = {int, float}
 FEW_CELLS = 100
 LONGEST_CELL = 32_767
@@ -49,11 +50,11 @@ class InstanceReader:
         try:
             numbers, labels = self._cells(instances)
         except (KeyError, TypeError):
-            respelt: dict[tuple[str, ...], list[str]] = {}
+            respelt: dict[Names, Names] = {}
             renamed = [self._renamed(each, row, respelt) for row, each in enumerate(instances)]
             numbers, labels = self._cells([self._nothing | each for each in renamed])
-            absent = {given: self._absent(names) for given, names in respelt.items()}
-            left_out = np.array([absent[tuple(each)] for each in instances])
+            places = {given: place for place, given in enumerate(respelt)}
+            left_out = np.array([*map(self._absent, respelt.values())])[[places[tuple(each)] for each in instances]]
         return Rows(self._numbers(numbers, count), *self._codes(labels, count)), left_out
 
     def read_columns(self, columns: dict[str, list[Any]]) -> tuple[Rows, Flags | None]:
@@ -84,7 +85,7 @@ class InstanceReader:
             raise KeyError
         return numbers, labels
 
-    def _renamed(self, instance: object, row: int, respelt: dict[tuple[str, ...], list[str]]) -> Instance:
+    def _renamed(self, instance: object, row: int, respelt: dict[Names, Names]) -> Instance:
         if not isinstance(instance, dict):
             raise InvalidError(
                 f"Row {row} must be an object of fields by name, such as {{{quoted(self._features[0])}: …}}.",
@@ -94,9 +95,9 @@ class InstanceReader:
         given = tuple(instance)
         if given not in respelt:
             respelt[given] = self._table_names(given, row)
-        return dict(zip(respelt[given], instance.values(), strict=True))
+        return instance if respelt[given] == given else dict(zip(respelt[given], instance.values(), strict=True))
 
-    def _table_names(self, given: tuple[str, ...], row: int) -> list[str]:
+    def _table_names(self, given: Names, row: int) -> Names:
         names: dict[str, None] = {}
         for field in given:
             name = field if field in self._known else self._spellings.get(name_key(field))
@@ -107,10 +108,9 @@ class InstanceReader:
                 raise InvalidError(f"Row {row} gives {quoted(name)} twice.", "duplicate_field", row=row, field=name)
             names[name] = None
         if self._nothing.keys().isdisjoint(names):
-            listed = ", ".join(map(quoted, self._features[:20])) + ", …" * (len(self._features) > 20)
-            message = f"Row {row} has none of the model's fields. Send one or more of {listed}."
+            message = f"Row {row} has none of the model's fields. Send one or more of {listed(self._features, 20)}."
             raise InvalidError(message, "missing_field", row=row, field=self._features[0])
-        return list(names)
+        return tuple(names)
 
     def _numbers(self, cells: list[Any], count: int) -> Floats:
         width, plain = len(self.numeric), cells.copy() if self._dates else cells

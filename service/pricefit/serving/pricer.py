@@ -109,8 +109,8 @@ class Pricer:
     def _price(self, instances: Sequence[Any], options: PredictOptions, effort: Effort) -> list[Prediction]:
         rows, left_out = self.reader.read(instances)
         inspection = self._inspector.inspect(rows, left_out, options.strict)
-        if options.strict and inspection.warnings:
-            raise _refusal(inspection.warnings)
+        if options.strict and not options.row_errors:
+            _refuse_any(inspection.warnings)
         with np.errstate(all="ignore"):
             groups = self._groups(rows, inspection, effort)
             estimates = self._estimates(groups, inspection, options.interval, effort)
@@ -123,15 +123,19 @@ class Pricer:
                 self._explain(groups, inspection, estimates.results, predictions, effort)
         for row, notes in inspection.warnings.items():
             predictions[row]["warnings"] = notes
+            if options.strict:
+                predictions[row] = _failure(_refusal(0, notes))
         self._observe(len(rows), inspection.warnings)
         return predictions
 
     def values(
-        self, cells: list[Any] | dict[str, list[Any]], effort: Effort = UNLIMITED
+        self, cells: list[Any] | dict[str, list[Any]], strict: bool, effort: Effort = UNLIMITED
     ) -> tuple[Floats | list[str], Warnings]:
         """The bare price or label of each row. `cells` holds rows, or columns of one length."""
         rows, left_out = self.reader.read_columns(cells) if isinstance(cells, dict) else self.reader.read(cells)
-        inspection, classes = self._inspector.inspect(rows, left_out), self.predictor.fields.classes
+        inspection, classes = self._inspector.inspect(rows, left_out, strict), self.predictor.fields.classes
+        if strict:
+            _refuse_any(inspection.warnings)
         with np.errstate(all="ignore"):
             results = self._estimates(self._groups(rows, inspection, effort), inspection, None, effort).results
         _require_finite(results)
@@ -263,9 +267,13 @@ def _require_finite(values: Floats) -> None:
         raise InvalidError(f"Row {row} holds a number so large that its result is not finite.", "not_finite", row=row)
 
 
-def _refusal(warnings: Warnings) -> InvalidError:
-    row = min(warnings)
-    note = next((each for each in warnings[row] if "columns" in each), warnings[row][0])
+def _refuse_any(warnings: Warnings) -> None:
+    if warnings:
+        raise _refusal(row := min(warnings), warnings[row])
+
+
+def _refusal(row: int, notes: list[dict[str, Any]]) -> InvalidError:
+    note = next((each for each in notes if "columns" in each), notes[0])
     message = f"Row {row} is refused, since strict is set. Without it: {note['message']}"
     code, field = ("missing_field", note["columns"][0]) if "columns" in note else (note["code"], note["column"])
     return InvalidError(message, code, row=row, field=field)

@@ -48,7 +48,7 @@ def count_rows(request: TensorRequest) -> int:
 
 def answer(pricer: Pricer, request: TensorRequest, effort: Effort) -> bytes:
     """The JSON of a `TensorReply`."""
-    values, warned = pricer.values(_named(request.instances or request.inputs, pricer), effort)
+    values, warned = pricer.values(_named(request.instances or request.inputs, pricer), request.strict, effort)
     warnings = [{"row": row, **note} for row in sorted(warned) for note in warned[row]]
     reply = {"predictions" if request.instances else "outputs": values, "warnings": warnings}
     return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -119,8 +119,9 @@ def test_cells_are_read_by_their_columns_rules(service):
     assert service.price(job, {"size": "50,25 m²", "zip": 2135}) == approx(101.5)
 
 
-def priced(service, model, table, status=200):
-    reply = service.http.post("/predict/file", params={"model": model["model"]}, files={"file": ("new.csv", table)})
+def priced(service, model, table, status=200, **options):
+    options["model"] = model["model"]
+    reply = service.http.post("/predict/file", params=options, files={"file": ("new.csv", table)})
     assert reply.status_code == status, reply.text
     return list(csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig")))), reply
 
@@ -149,4 +150,13 @@ def test_a_column_that_a_file_lacks_is_unknown_but_it_needs_one_feature(service,
     [expected] = service.predict(model, [{"sqft": 1400, "town": "Brook"}], explain=True)
     assert (float(row["predicted"]), row["warnings"].split(":")[0]) == (approx(expected["value"]), "fields_left_out")
     assert {name: float(row[f"{name}_contribution"]) for name in ("sqft", "town")} == approx(expected["contributions"])
+    assert '"rooms"' in json.loads(reply.headers["Pricefit-Notes"])[0]["message"]
     assert priced(service, model, "size,place\n1400,Brook\n", 422)[1].json()["code"] == "missing_field"
+
+
+def test_strict_refuses_a_file_that_lacks_a_column_and_prices_no_doubtful_row(service, model):
+    refusal = priced(service, model, "sqft,town\n1400,Brook\n", 422, strict=True)[1].json()
+    assert (refusal["code"], refusal["field"]) == ("missing_field", "rooms")
+    (good, doubtful), _ = priced(service, model, "sqft,rooms,town\n1400,4,Brook\n1400,4,Mars\n", strict=True)
+    assert float(good["predicted"]) == approx(HOME_PRICE)
+    assert (doubtful["predicted"], doubtful["warnings"].split(":")[0]) == ("", "unseen_category")

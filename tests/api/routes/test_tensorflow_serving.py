@@ -21,6 +21,12 @@ def test_rows_and_columns_get_the_true_prices(service, model, count):
     assert ok(ask(service, model, {"inputs": table})) == {"outputs": approx(table["price"]), "warnings": []}
 
 
+def test_strict_refuses_a_row_that_leaves_a_field_out(service, model):
+    reply = ask(service, model, {"instances": [HOME, {"sqft": 1400, "town": "Brook"}], "strict": True})
+    assert (reply.is_client_error, reply.json()["code"], reply.json()["row"]) == (True, "missing_field", 1)
+    assert ok(ask(service, model, {"instances": [HOME], "strict": True}))["predictions"] == approx([HOME_PRICE])
+
+
 def test_columns_are_read_as_the_tables_were(service, model):
     inputs = {" SQFT": ["1,400", 1400], "Rooms": [4, "4"], "town": [" brook", "Brook"]}
     reply = ask(service, model, {"signature_name": "serving_default", "inputs": inputs})

@@ -119,6 +119,18 @@ def test_new_sales_tell_whether_a_version_still_holds(service, count, rise, verd
     }
 
 
+def test_new_sales_are_judged_under_the_versions_where_but_for_its_dates(service):
+    def with_gifts(table):
+        is_gift = np.arange(len(table["price"])) % 2 == 0
+        return table | {"terms": np.where(is_gift, "family", "market"), "price": table["price"] / (1 + is_gift)}
+
+    where = {"terms": {"not_in": ["family"]}, "sold": {"max": "2024-12-01"}}
+    job = service.train(with_gifts(dated_homes()), kind="linear", where=where, exclude=["terms"])
+    reply = evaluated(service, job, with_gifts(dated_homes(100, seed=3, first_day=400)))
+    assert (reply["verdict"], reply["metrics"]["rows"]) == ("holds", 50)
+    assert reply["message"].endswith("where: 50.")
+
+
 def test_where_chooses_the_rows_and_the_rest_are_listed_with_their_reasons(service):
     table = dated_homes(80)
     terms = np.where(np.arange(80) % 4 == 0, "Family", "market")

@@ -74,7 +74,7 @@ async def evaluate_version(name: str, number: Number, request: EvaluationRequest
 def _evaluate(name: str, number: int | None, request: EvaluationRequest, service: Service) -> Evaluation:
     against = service.registry.load(name, request.against) if request.against else None
     with opened(service, request.dataset) as table:
-        return evaluate(service.registry.load(name, number).pricer, table, against, request.by)
+        return evaluate(service.registry.load(name, number), table, against, request.by)
 
 
 @router.get("/{name}/versions/{version}/holdout")

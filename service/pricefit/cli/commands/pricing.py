@@ -49,12 +49,11 @@ def predict(
 
     _refuse(bool(fields) == bool(file), "Give either fields, as in sqft=1650 area=Oakwood, or --file.")
     _refuse(bool(fields and (output or reading or types)), "--output, --read and --type go with --file.")
-    _refuse(bool(file and strict), "--strict goes with fields, not with --file.")
     _refuse(bool(file and as_json and not output), "With --json, say where the CSV goes with --output.")
     options: dict[str, Any] = {"interval": interval} | ({} if version is None else {"version": version})
     with connected(url, as_json) as client:
         if file:
-            options |= {"explain": explain} | read_options(reading, types)
+            options |= {"explain": explain, "strict": strict} | read_options(reading, types)
             notes = _price_file(client, file, output, model, options)
             display.notes(notes)
             if as_json:

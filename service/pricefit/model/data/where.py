@@ -10,7 +10,7 @@ import numpy as np
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.fields import Fields, Flags, Floats, Integers
 from pricefit.schemas.jobs import Condition
-from pricefit.tables.parse.cells import level_key
+from pricefit.tables.parse.cells import level_key, name_key
 from pricefit.tables.table import Chunk, Table
 
 
@@ -38,10 +38,11 @@ class _Test:
 class FilteredTable(Table):
     """A table in which the rows that fail `where` have no target, so that all that reads it leaves them out."""
 
-    def __init__(self, table: Table, target: str, where: Mapping[str, Condition]) -> None:
+    def __init__(self, table: Table, target: str, where: Mapping[str, Condition], checks_levels: bool = True) -> None:
+        """With `checks_levels`, a level that the table lacks is refused as a typo."""
         vars(self).update(vars(table))
         self.unfiltered, self._target = table, table.column(target).name
-        self._tests = [_test(table, name, condition) for name, condition in where.items()]
+        self._tests = [_test(table, name, condition, checks_levels) for name, condition in where.items()]
 
     def passed(self, span: range | None = None) -> Flags:
         """Of each row of the table, or of `span`."""
@@ -58,6 +59,17 @@ class FilteredTable(Table):
             if self._target in categorical:
                 chunk.codes[~self.passed(rows), categorical.index(self._target)] = -1
             yield chunk
+
+
+def like_training(table: Table, target: str, where: Mapping[str, Condition]) -> FilteredTable | None:
+    """A table of later sales, under the conditions that a version was trained with. None if they choose nothing.
+
+    Conditions on dates are dropped, since they chose a period and not a sort of sale.
+    """
+    undated = {name_key(column.name) for column in table.columns if column.type != "date"}
+    kept = {name: condition for name, condition in where.items() if name_key(name) in undated}
+    filtered = FilteredTable(table, target, kept, checks_levels=False) if kept else None
+    return filtered if filtered and filtered.passed().any() else None
 
 
 def values_of(table: Table, name: str, span: range | None = None) -> Floats:
@@ -77,7 +89,7 @@ def _is_among(values: Floats, listed: Floats) -> Flags:
     return np.isin(values, listed) | (np.isnan(values) & np.isnan(listed).any())
 
 
-def _test(table: Table, name: str, condition: Condition) -> _Test:
+def _test(table: Table, name: str, condition: Condition, checks_levels: bool) -> _Test:
     name, reading = table.column(name).name, table.reading(name)
     levels = table.levels(name) if reading.type == "category" else None
     codes = {level_key(level): code for code, level in enumerate(levels or ())}
@@ -92,9 +104,9 @@ def _test(table: Table, name: str, condition: Condition) -> _Test:
             raise refusal(f"cannot be {quoted(cell)}, which {fault}.") from None
         if value is None or levels is None:
             return np.nan if value is None else float(value)
-        if level_key(str(value)) not in codes:
+        if checks_levels and level_key(str(value)) not in codes:
             raise refusal(f"has no level {quoted(value)}. {did_you_mean(str(value), levels[:1_000])}")
-        return codes[level_key(str(value))]
+        return codes.get(level_key(str(value)), -1)
 
     if levels is not None and (condition.min is not None or condition.max is not None):
         raise refusal('holds text, so it takes "in" and "not_in", but not "min" or "max".')

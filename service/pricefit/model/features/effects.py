@@ -30,9 +30,9 @@ class Effect(DenseBlock):
 
     def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         effects = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN)
-        for row, label in rows.unseen_in(int(self.field)):
+        for label, places in rows.unseen_in(int(self.field)).items():
             if known := sorted(self._place_of[term] for term in terms_of(label) if term in self._place_of):
-                effects[row] += self.term_weights[known].sum() / math.sqrt(len(known))
+                effects[places] += self.term_weights[known].sum() / math.sqrt(len(known))
         return effects[:, None]
 
     @cached_property

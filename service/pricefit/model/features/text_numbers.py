@@ -27,9 +27,9 @@ class TextNumbers(InputBlock):
 
     def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         numbers = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN, axis=0)
-        for row, label in rows.unseen_in(int(self.field)):
+        for label, places in rows.unseen_in(int(self.field)).items():
             found = keyed(numbers_in(label), self._keys)
-            numbers[row] = [found.get(key, np.nan) for key in self._keys]
+            numbers[places] = [found.get(key, np.nan) for key in self._keys]
         return numbers
 
     @cached_property

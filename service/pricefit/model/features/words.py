@@ -36,9 +36,9 @@ class Words(SparseBlock):
 
     def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         columns = xp.take(self.of_code, rows.codes[:, int(self.field)] - UNSEEN, axis=0)
-        for row, label in rows.unseen_in(int(self.field)):
+        for label, places in rows.unseen_in(int(self.field)).items():
             known = self.columns_of(label)
-            columns[row, : len(known)] = known
+            columns[places, : len(known)] = known
         return columns
 
     def columns_of(self, label: str) -> list[int]:

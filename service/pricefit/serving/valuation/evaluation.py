@@ -7,7 +7,7 @@ import numpy as np
 from pricefit.errors import InvalidError
 from pricefit.model.comparison import FEWEST_ROWS, dispersion, times_worse
 from pricefit.model.data.sales import Fingerprints, Sales, places_among
-from pricefit.model.data.where import rows_with_target
+from pricefit.model.data.where import like_training, rows_with_target
 from pricefit.model.estimator import USUAL_INTERVAL
 from pricefit.model.fields import Flags, Floats
 from pricefit.schemas.models import Evaluation, HeldOut, Holdout, Rival
@@ -30,13 +30,16 @@ class _Scored:
     outcomes: Outcomes
 
 
-def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None, by: str | None = None) -> Evaluation:
+def evaluate(loaded: Loaded, table: Table, against: Loaded | None = None, by: str | None = None) -> Evaluation:
     """With a rival, both are scored on the rows that neither has seen."""
-    rival, fields = against.pricer if against else None, pricer.predictor.fields
+    pricer, rival = loaded.pricer, against.pricer if against else None
+    fields, options = pricer.predictor.fields, loaded.stored.version.options
     if rival and not is_comparable(pricer, rival):
         raise InvalidError("against must be a version with the same target.", "not_comparable", field="against")
     if not fields.classes:
         table.read_as_amounts(fields.target.name)
+    filtered = like_training(table, fields.target.name, options.where) if options.where else None
+    table = filtered or table
     pricers, by = [pricer, rival] if rival else [pricer], by and table.column(by).name
     scored = [_score(each, table) for each in pricers]
     places = [places_among(ours.fingerprints, each.training.seen) for ours, each in zip(scored, pricers, strict=True)]
@@ -44,6 +47,8 @@ def evaluate(pricer: Pricer, table: Table, against: Loaded | None = None, by: st
     ours, *theirs = (each.outcomes.take(is_new) for each in scored)
     groups = grouping(table, by, rows_with_target(table, fields)[is_new])[:MOST_GROUPS] if by else None
     verdict, message = _verdict(ours, held_out_outcomes(pricer))
+    if filtered and (failed := np.count_nonzero(~filtered.passed())):
+        message += f" Rows left out by the version's where: {failed:,}."
     return Evaluation(
         verdict=verdict,
         message=message,
