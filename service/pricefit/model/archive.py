@@ -19,15 +19,15 @@ CHECKPOINT_FILES = ("checkpoint", "weights.index", "weights.data-00000-of-00001"
 PATHS = {name: f"checkpoint/{name}" for name in CHECKPOINT_FILES} | {
     name: name for name in ("model.json", "weights.npz", "rows.npz", "digests.json")
 }
-"""Each file's place in a version's folder, by its name in the zip."""
+"""Each file's path in a version's folder, by its name in the zip."""
 DOCUMENT = "version.json"
-MOST_BYTES, MOST_SHRINKAGE, LARGEST_DOCUMENT = 2**31, 50, 2**26
+MOST_BYTES, MOST_COMPRESSION, LARGEST_DOCUMENT = 2**31, 50, 2**26
 
 
 class Document(Reply):
     version: Version
     request: JobOptions
-    """Its job's options as they were queued."""
+    """The options of the job that trained the version, as they were queued."""
 
 
 def write_archive(saved: SavedVersion, document: Document, out: Path) -> None:
@@ -66,14 +66,14 @@ def refusal(fault: str) -> InvalidError:
 
 def _check_listing(archive: zipfile.ZipFile, size: int) -> None:
     members, expected = archive.infolist(), {DOCUMENT, *PATHS}
-    if expected.isdisjoint(archive.namelist()):  # a zip that was cut short may end in one of the zips that it holds
+    if expected.isdisjoint(archive.namelist()):  # a truncated zip may be read as an .npz file that it holds
         raise zipfile.BadZipFile
-    if strange := [each.filename for each in members if each.filename not in expected]:
-        raise refusal(f"holds {quoted(strange[0])}, which is no part of a checkpoint")
+    if unexpected := [each.filename for each in members if each.filename not in expected]:
+        raise refusal(f"holds {quoted(unexpected[0])}, which is no part of a checkpoint")
     if absent := expected - set(archive.namelist()):
         raise refusal(f"lacks {quoted(min(absent))}. Download the version's checkpoint again")
-    is_wordy = any(each.file_size > LARGEST_DOCUMENT for each in members if each.filename.endswith(".json"))
-    if is_wordy or sum(each.file_size for each in members) > min(MOST_BYTES, MOST_SHRINKAGE * size):
+    has_large_json = any(each.file_size > LARGEST_DOCUMENT for each in members if each.filename.endswith(".json"))
+    if has_large_json or sum(each.file_size for each in members) > min(MOST_BYTES, MOST_COMPRESSION * size):
         raise refusal("is too large once unpacked")
 
 

@@ -12,7 +12,7 @@ ROUNDING = 1e-4
 
 
 def errors(actual: Floats, predicted: Floats) -> Floats:
-    """Relative to the price, so that a few mansions do not decide; for classes, the log loss."""
+    """Returns each row's relative error, so that a few very high prices do not dominate. For classes, its log loss."""
     if not len(actual):
         return actual
     if predicted.ndim == 2:
@@ -24,23 +24,23 @@ def errors(actual: Floats, predicted: Floats) -> Floats:
 
 
 def dispersion(actual: Floats, predicted: Floats) -> Floats:
-    """`errors`, once the predictions are scaled to the prices' level, which a moving market changes."""
+    """Returns `errors` after scaling the predictions to the prices' median level, which discounts a market move."""
     is_positive = predicted.ndim == 1 and len(actual) and np.all(actual > 0)
     level = np.median(predicted / actual) if is_positive else 1
     return errors(actual, predicted / level if level > 0 else predicted)
 
 
 def times_worse(ours: Floats, theirs: Floats, tolerance: float, *, paired: bool) -> float | None:
-    """The ratio of the mean errors, if it is over `tolerance` and too large to be chance.
+    """Returns our mean error over theirs, or None unless that is above `tolerance` and statistically significant.
 
-    The errors are `paired` if they are of the same rows.
+    The errors are `paired` if they come from the same rows.
     """
     if min(len(ours), len(theirs)) < FEWEST_ROWS:
         return None
     variance = sum(each.var(ddof=1) / len(each) for each in ([ours - theirs] if paired else [ours, theirs]))
-    is_sure = ours.mean() - theirs.mean() > STANDARD_ERRORS * np.sqrt(variance)
+    is_significant = ours.mean() - theirs.mean() > STANDARD_ERRORS * np.sqrt(variance)
     is_large = ours.mean() > tolerance * theirs.mean() + ROUNDING
-    return float(ours.mean() / max(theirs.mean(), ROUNDING)) if is_sure and is_large else None
+    return float(ours.mean() / max(theirs.mean(), ROUNDING)) if is_significant and is_large else None
 
 
 def has_skill(actual: Floats, predicted: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""Which columns a price is owed to."""
+"""How much each column contributes to one price, and to a model's prices overall."""
 
 from collections.abc import Callable, Iterator
 
@@ -13,11 +13,12 @@ CELLS_A_CALL = 2**15
 
 
 def contributions(price: Pricing, rows: Rows, typical: Rows, given: Flags) -> tuple[Floats, Floats]:
-    """Each row's baseline (n,) and its fields' shares (n, fields) of the way from there, numeric fields first.
+    """Returns each row's baseline price (n,) and its fields' contributions (n, fields), numeric fields first.
 
-    The baseline has the `typical` row's values for the (n, fields) facts that were `given`. It turns into the row one
-    field at a time, and each field is owed the change that it made. The mean over that order and its reverse is the
-    Shapley value, exactly so when no more than two fields interact. The shares sum to the price less the baseline.
+    `given` is (n, fields). The baseline is the row with its given fields set to the `typical` row's values. Those
+    fields are restored one at a time, and each contributes the change in price that it makes. The mean over that order
+    and its reverse approximates the Shapley value, and is exact when at most two fields interact. The contributions sum
+    to the price minus the baseline.
     """
     width, moving = rows.numbers.shape[1], given.any(axis=0)
     base = Rows(
@@ -25,7 +26,7 @@ def contributions(price: Pricing, rows: Rows, typical: Rows, given: Flags) -> tu
     )
     count, shares = np.count_nonzero(moving), np.zeros(given.shape)
     firsts = np.cumsum(moving) <= np.arange(count + 1)[:, None]
-    prices = np.concatenate([*_mixes(price, base, rows, np.vstack([firsts, ~firsts[1:-1]]) & moving)])
+    prices = np.concatenate([*_mixed_prices(price, base, rows, np.vstack([firsts, ~firsts[1:-1]]) & moving)])
     if count:
         forwards, backwards = prices[: count + 1], np.vstack([prices[count:], prices[0]])
         shares[:, moving] = (np.diff(forwards, axis=0) - np.diff(backwards, axis=0)).T / 2
@@ -33,20 +34,23 @@ def contributions(price: Pricing, rows: Rows, typical: Rows, given: Flags) -> tu
 
 
 def importance(price: Pricing, sample: Rows, fields: Fields) -> dict[str, float]:
-    """How much the price moves when a field is swapped for another row's, as shares of 1, largest first."""
+    """Returns each field's permutation importance, largest first.
+
+    That is the mean change in price when the field takes another row's value, scaled so that all of them sum to 1.
+    """
     names, random = fields.names, np.random.default_rng(0)
     rows = sample.take(random.permutation(len(sample))[: max(FEWEST_SAMPLES, IMPORTANCE_PRICES // len(names))])
     others, before = rows.take(np.roll(np.arange(len(rows)), 1)), price(rows)
-    mixes = _mixes(price, rows, others, np.eye(len(names), dtype=bool))
+    mixes = _mixed_prices(price, rows, others, np.eye(len(names), dtype=bool))
     moves = np.array([np.abs(after - before).mean() for some in mixes for after in some])
     shares = np.nan_to_num(moves / (moves.sum() or 1))
     return {names[j]: round(float(shares[j]), 4) for j in np.argsort(-shares, kind="stable")}
 
 
-def _mixes(price: Pricing, base: Rows, donor: Rows, masks: Flags) -> Iterator[Floats]:
-    """The prices of `base` with the fields of each mask taken from `donor`, as (masks, n), some masks at a time.
+def _mixed_prices(price: Pricing, base: Rows, donor: Rows, masks: Flags) -> Iterator[Floats]:
+    """Yields the prices of `base` with each mask's fields taken from `donor`, in (masks, n) batches.
 
-    `base` has no unseen levels.
+    `base` must have no unseen levels.
     """
     width, size = base.numbers.shape[1], CELLS_A_CALL // (len(base) * masks.shape[1]) + 1
     for taken in np.split(masks[:, None, :], range(size, len(masks), size)):

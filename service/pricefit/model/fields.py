@@ -18,9 +18,9 @@ Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 MISSING, UNSEEN = -1, -2
-"""The codes of a category's cell that holds no known level."""
+"""The codes of a category's cell that is blank, and of one whose level was not seen in training."""
 UnseenLabels = dict[tuple[int, int], str]
-"""The labels behind UNSEEN codes, by row and categorical field."""
+"""The label of each cell whose code is UNSEEN, by row and categorical field."""
 
 
 class Fact(IntEnum):
@@ -29,7 +29,7 @@ class Fact(IntEnum):
     KNOWN = 0
     UNKNOWN = 1
     NEW = 2
-    """A level never seen, in a field that seldom has one."""
+    """A level that was not seen in training, in a field where new levels are rare."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Rows:
         return len(self.numbers)
 
     def unseen_in(self, field: int) -> dict[str, list[int]]:
-        """Each label of that categorical field that was never seen, with the rows that have it."""
+        """Returns each unseen label of that categorical field, with the rows that have it."""
         rows: dict[str, list[int]] = {}
         for (row, j), label in self.unseen_labels.items():
             if j == field:
@@ -52,7 +52,7 @@ class Rows:
         return rows
 
     def take(self, chosen: Integers) -> "Rows":
-        """The rows at the `chosen` positions, which may repeat only if no row has an unseen level."""
+        """Returns the rows at the `chosen` indices. An index may repeat only if no row has an unseen level."""
         places = {int(old): new for new, old in enumerate(chosen)} if self.unseen_labels else {}
         unseen_labels = {(places[row], j): label for (row, j), label in self.unseen_labels.items() if row in places}
         # Tables are column-major, where taking along each column is several times faster.
@@ -60,7 +60,7 @@ class Rows:
         return Rows(numbers, self.codes[chosen], unseen_labels)
 
     def pieces(self, size: int) -> Iterator["Rows"]:
-        """Consecutive rows, at most `size` at a time."""
+        """Yields consecutive rows, at most `size` at a time."""
         if len(self) <= size:
             yield self
             return
@@ -72,7 +72,7 @@ class Rows:
 
     @staticmethod
     def stacked(pieces: Sequence["Rows"]) -> "Rows":
-        """Of pieces that have no unseen levels."""
+        """Concatenates the pieces. They must have no unseen levels, since those labels are dropped."""
         return Rows(np.vstack([piece.numbers for piece in pieces]), np.vstack([piece.codes for piece in pieces]))
 
 
@@ -88,12 +88,12 @@ class Field(BaseModel):
     high: float = 0
     median: float = 0
     usual: tuple[float, float] | None = None
-    """The least and the greatest value, if a few far-off ones are not counted. Format 1 has none."""
+    """The least and the greatest value, ignoring a few extreme outliers. None in format 1."""
     mean: float = 0
-    """Of the target alone."""
+    """Set only for the target."""
     levels: list[str] = []
     counts: list[int] = []
-    """Rows of each level. One that stood only beside a missing target has 0, and counts as unseen."""
+    """The number of rows with each level. A level found only in rows with no target has 0, and counts as unseen."""
 
     @property
     def is_category(self) -> bool:
@@ -109,7 +109,7 @@ class Field(BaseModel):
         return self.levels[int(np.argmax(self.counts))] if self.is_category else self.reading.show(self.median)
 
     def code(self, label: object) -> int:
-        """The code of what `reading` made of a category's cell."""
+        """Returns the code of a category's label, which `reading` has already parsed."""
         return MISSING if label is None else self._codes.get(level_key(str(label)), UNSEEN)
 
     @cached_property
@@ -133,12 +133,12 @@ class Fields(BaseModel):
 
     @cached_property
     def signs(self) -> Integers:
-        """The direction of each of `names`, or 0."""
+        """The entry of `directions` for each of `names`, or 0 if it has none."""
         return np.array([self.directions.get(name, 0) for name in self.names])
 
     @cached_property
     def time_place(self) -> int | None:
-        """Among the numeric fields."""
+        """The index of the time feature among the numeric fields."""
         return self.names.index(self.time) if self.time else None
 
     @cached_property
@@ -168,7 +168,10 @@ class Fields(BaseModel):
         return [*features, *({"name": name, "reading": None} for name in self.unused)]
 
     def accepting(self, columns: TableColumns) -> "Fields":
-        """These fields, for requests that were written for other versions, whose `table_columns` are given."""
+        """Returns fields that can also read requests written for other versions, whose `table_columns` are given.
+
+        The result is only for reading requests: it has no `time` and no `directions`.
+        """
         features = {name_key(each.name): each for each in self.features}
         for column in reversed(columns):
             if column["reading"] and (field := features.get(key := name_key(column["name"]))):

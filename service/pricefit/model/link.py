@@ -15,9 +15,9 @@ class Link(BaseModel):
     log: bool = False
     """Whether the output is the price's logarithm."""
     floor: float | None = None
-    """Below this output f, the price is floor²/(2·floor − f): it goes on falling, but stays above zero."""
+    """For an output f below this, the price is floor²/(2·floor − f), which goes on falling but stays above zero."""
     ceiling: float | None = None
-    """The price at which the table's own were cut off."""
+    """The highest price to predict, if the table's own prices were capped there."""
 
     def prices(self, outputs: Any, xp: Any = NUMPY_OPS) -> Any:
         prices = xp.exp(outputs) if self.log else outputs
@@ -26,5 +26,5 @@ class Link(BaseModel):
         return prices if self.ceiling is None else xp.minimum(prices, self.ceiling)
 
     def outputs(self, prices: Floats) -> Floats:
-        """What a fit aims at. Training prices are never below the floor."""
+        """Returns the outputs that give these prices. It ignores the floor, since no training price is below it."""
         return np.log(prices) if self.log else prices

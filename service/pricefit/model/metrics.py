@@ -1,4 +1,4 @@
-"""How good predictions were."""
+"""Accuracy metrics for predicted prices and classes."""
 
 import numpy as np
 
@@ -7,9 +7,10 @@ from pricefit.schemas.models import ClassMetrics, Metrics, PriceMetrics
 
 
 def measure(actual: Floats, predicted: Floats, constant: float, covered: Flags | None = None) -> Metrics | None:
-    """`predicted` holds (n,) prices or (n, classes) probabilities, and `constant` is the guess to beat.
+    """Returns the metrics, or None if there are no rows or a prediction is NaN or huge.
 
-    `covered` says which prices were inside their 90% ranges.
+    `predicted` holds (n,) prices or (n, classes) probabilities. `constant` is the baseline's prediction for every row,
+    and `covered` says which prices were inside their 90% ranges.
     """
     if not len(actual) or not np.all(np.abs(predicted) < 1e150):
         return None
@@ -21,7 +22,7 @@ def measure(actual: Floats, predicted: Floats, constant: float, covered: Flags |
 
 
 def chances(codes: Floats, shares: Floats) -> Floats:
-    """The probability that each row's own class was given. A negative code is a class that the model never saw."""
+    """Returns the probability predicted for each row's true class. A negative code is a class the model never saw."""
     actual = codes.astype(int)
     return np.where(actual >= 0, shares[np.arange(len(actual)), actual.clip(0)], 0).clip(np.finfo(float).eps)
 
@@ -41,7 +42,7 @@ def _price_metrics(price: Floats, estimate: Floats, constant: float, covered: Fl
 
 
 def _ratio_statistics(price: Floats, estimate: Floats) -> dict[str, float]:
-    """What valuers use, on the rows with a positive price. `PriceMetrics` has the formulas."""
+    """Returns the statistics of a valuer's ratio study, for positive prices. `PriceMetrics` has the formulas."""
     if not len(price):
         return {}
     with np.errstate(all="ignore"):
@@ -71,7 +72,7 @@ def _class_metrics(actual: Floats, shares: Floats) -> ClassMetrics:
 
 
 def _auc(positives: Floats, negatives: Floats) -> float | None:
-    """The chance that a positive outscores a negative, with ties counting half."""
+    """Returns the probability that a positive outscores a negative, with ties counting half."""
     if not len(positives) or not len(negatives):
         return None
     ranked = np.sort(negatives)

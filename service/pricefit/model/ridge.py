@@ -13,9 +13,9 @@ from pricefit.model.features.text import TEXT_LEVELS, Text, packed
 from pricefit.model.fields import MISSING, UNSEEN, Floats, Integers
 
 LEVEL_PENALTY, TERM_PENALTY = 3.0, 1.0
-"""As a number of rows: a level with this many gets half of its own mean residual."""
+"""In units of rows: a level with this many rows gets half of its mean residual as its weight."""
 FEWEST_ROWS = 2
-"""A level with one row gets no weight of its own, which would give that sale away."""
+"""A level with one row gets no weight of its own, since that weight would reveal the sale's price."""
 TOLERANCE, MOST_ITERATIONS = 3e-3, 40
 
 
@@ -33,20 +33,20 @@ class Basis(Protocol):
 
 @dataclass(frozen=True)
 class LevelBasis:
-    """One column that all new and rare levels share, one for each other level, and one for each term of a text."""
+    """A category's columns: one shared by all new and rare levels, one for each other level, and one for each term."""
 
     field: int
     of_code: sparse.csr_array
     """(2 + levels, columns)"""
     terms: Integers
-    """Packed."""
+    """The words and pairs of words, as `text.packed` stores them."""
     first_term: int
     x: sparse.csr_array
     penalty: sparse.csr_array
 
     @classmethod
     def of(cls, field: int, codes: Integers, text: Text, with_levels: bool = True) -> "LevelBasis":
-        """`codes` are the rows'. Without `with_levels`, every level is treated as a new one."""
+        """`codes` holds each row's code. Unless `with_levels` is set, every level is treated as a new one."""
         counts = np.bincount(codes - UNSEEN, minlength=len(text.levels) - UNSEEN)
         has_own = (counts >= FEWEST_ROWS) & (with_levels | (np.arange(len(counts)) == MISSING - UNSEEN))
         columns = np.where(has_own, np.cumsum(has_own), 0)
@@ -76,15 +76,15 @@ class LevelBasis:
 class Ridge:
     intercept: float
     weights: list[Floats]
-    """For each basis, fitted to all the rows."""
+    """Each basis's weights, fitted to all the rows."""
     held_out: Floats
     """(rows, bases): each basis's effect on each row, from weights that were fitted without the row's fold."""
 
     @classmethod
     def fit(cls, bases: Sequence[Basis], y: Floats, folds: Integers, most_entries: float = np.inf) -> "Ridge":
-        """The fit to all the rows and those that leave out a fold are solved together, by conjugate gradients.
+        """Solves the fit to all the rows and the fits that leave out each fold together, by conjugate gradients.
 
-        Only the first rows are fitted, if all of them have over `most_entries`.
+        If the bases have more than `most_entries` nonzero entries, only as many of the first rows as fit are used.
         """
         count = round(len(y) * min(1, most_entries / max(1, sum(each.x.nnz for each in bases))))
         x = sparse.hstack([each.x[:count] for each in bases], "csr", np.float32)

@@ -35,28 +35,28 @@ class Metadata(BaseModel):
 
 @dataclass(frozen=True)
 class Sample(Examples):
-    """Some of the training rows themselves, in random order."""
+    """A sample of the training rows, in random order."""
 
     groups: Fingerprints
     """Random keys, which are equal for the rows of one sale."""
     held_out: Integers
-    """Each one's place among the held-out rows, or −1."""
+    """Each row's index among the held-out rows, or −1 if it was not held out."""
 
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """The rows that a version saw, and what weights that had not seen them made of the held-out ones."""
+    """What a version keeps of its training rows, with its out-of-sample outputs for the held-out ones."""
 
     seen: Fingerprints
-    """Of every row that had a target, in the table's order."""
+    """The fingerprint of every row that had a target, in the table's order."""
     held_out: Fingerprints
     actual: Floats
     outputs: Floats
     """(held-out rows, outputs), before the link."""
     sample: Sample | None = None
-    """Format 1 kept none."""
+    """None for a version in format 1, which has no sample."""
     outliers: Integers = field(default_factory=lambda: np.empty(0, int))
-    """The places among `seen` of the rows that were set aside."""
+    """The indices in `seen` of the rows that were set aside as outliers."""
 
     def arrays(self) -> dict[str, Any]:
         arrays = {"seen": self.seen, "held_out": self.held_out, "actual": self.actual, "outputs": self.outputs}
@@ -88,7 +88,7 @@ class SavedVersion:
         self.checkpoint = folder / "checkpoint"
 
     def write(self, metadata: Metadata, restored: Arrays, rows: TrainingRows) -> None:
-        """Completes a folder that already holds the checkpoint that `restored` was read from."""
+        """Writes the files beside the checkpoint, which must exist. `restored` is the arrays read back from it."""
         np.savez(self.folder / "weights.npz", allow_pickle=False, **restored)
         np.savez(self.folder / "rows.npz", allow_pickle=False, **rows.arrays())
         (self.folder / "model.json").write_text(metadata.model_dump_json(), encoding="utf-8")
@@ -117,7 +117,7 @@ class SavedVersion:
 
 
 def _from_format_1(old: Arrays) -> Arrays:
-    """Format 1 has other names for the blocks, and numbers the words' columns on from the one-hot ones."""
+    """Converts format 1's arrays, which have other names and number the word columns after the one-hot columns."""
     names = {
         "design/fills": "splines_0/fills" if "curves/scale" in old else "numbers_0/fills",
         "design/slot_of": "one_hot_0/column_of",

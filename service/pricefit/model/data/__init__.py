@@ -1,1 +1,1 @@
-"""A stored table as a model sees it: its classes, its rows that count, and their fingerprints."""
+"""A stored table as a model sees it: the target's classes, the rows to train on, and their fingerprints."""

@@ -1,4 +1,4 @@
-"""Whether a target is a set of classes, and which."""
+"""Finds the classes of a classifier's target."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ FEW_CLASSES, MAX_CLASSES = 10, 100
 
 
 def classes_of(table: Table, target: str) -> list[str]:
-    """The target's labels, in ascending order. Refuses a column that cannot have been meant as classes."""
+    """Returns the target's labels in ascending order. Refuses a column with one value, or with too many."""
     if table.reading(target).type == "category":
         labels = sorted(table.levels(target), key=str.casefold)
     else:

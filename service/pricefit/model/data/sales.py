@@ -40,7 +40,7 @@ class Sales:
         self._salts = np.array([*map(_salt, fields.names), _salt("")], np.uint64)
 
     def batches(self, span: range | None = None) -> Iterator[Examples]:
-        """From the whole table, or from the rows of `span`."""
+        """Yields the rows that have a target, from the whole table or only from the rows in `span`."""
         numbers = [field.name for field in (*self._numeric, *self._numbered)]
         for chunk in self.table.chunks(numbers, [field.name for field in self._labelled], BATCH_ROWS, span):
             codes, unseen_labels = self._codes(chunk)
@@ -57,13 +57,14 @@ class Sales:
                 yield Examples(rows.take(present), target[present])
 
     def fingerprints(self, batch: Examples) -> Fingerprints:
-        """A 64-bit hash of each row's features and target. Versions store these, so it must never change."""
+        """Returns a 64-bit hash of each row's features and target. Versions store these, so it must never change."""
         p = batch.rows.numbers.shape[1]
         blocks = (batch.rows.numbers.T, batch.rows.codes.T.astype(np.float64), batch.target[None])
         total = np.zeros(len(batch.target), np.uint64)
         for block, salts in zip(blocks, (self._salts[:p], self._salts[p:-1], self._salts[-1:]), strict=True):
             bits = block.view(np.uint64)
-            folded = bits >> 32  # a round number's low bits are all zero, and a product keeps only those
+            # A round number's low bits are all zero, and a product modulo 2⁶⁴ loses high bits, so those are mixed in.
+            folded = bits >> 32
             folded ^= bits
             total += np.einsum("j,jn->n", salts, folded)
         return total
@@ -99,7 +100,7 @@ class Sales:
 
 
 def translated(rows: Rows, source: Fields, target: Fields) -> Rows:
-    """Rows of one version's fields, as another version knows them. Its features must be among the first one's."""
+    """Converts rows from the `source` fields to the `target` fields, whose features must all be in `source`."""
     place = {name_key(each.name): j for fields in (source.numeric, source.categorical) for j, each in enumerate(fields)}
     codes, unseen_labels = np.empty((len(rows), len(target.categorical)), int), UnseenLabels()
     for j, field in enumerate(target.categorical):
@@ -113,7 +114,7 @@ def translated(rows: Rows, source: Fields, target: Fields) -> Rows:
 
 
 def places_among(wanted: Fingerprints, known: Fingerprints) -> Integers:
-    """Where each of `wanted` is among `known`, or −1. `np.isin` takes ten times as long on a million hashes."""
+    """Returns the index in `known` of each of `wanted`, or −1. `np.isin` is ten times slower on a million hashes."""
     places, order, lookups = np.full(len(wanted), -1), np.argsort(known), np.argsort(wanted)
     if len(known):
         found = order[np.searchsorted(known[order], wanted[lookups]).clip(max=len(known) - 1)]
@@ -122,13 +123,13 @@ def places_among(wanted: Fingerprints, known: Fingerprints) -> Integers:
 
 
 def digest_of(table: Table) -> str:
-    """A hash of the table's size and column summaries: the same for a file that is uploaded again."""
+    """Returns a hash of the table's size and column summaries, which is the same if its file is uploaded again."""
     summary = [str(table.rows), *(column.model_dump_json() for column in table.columns)]
     return hashlib.sha256("".join(summary).encode()).hexdigest()[:16]
 
 
 def _recoding(field: Field, values: list[str] | list[float | None]) -> Integers:
-    """The field's code for each value, then MISSING, which the index -1 finds."""
+    """Returns the field's code for each value. MISSING is appended, so that a stored code of −1 maps to it."""
     if values == field.levels and all(field.counts):
         return np.append(np.arange(len(values)), MISSING)
     return np.array([*(field.code(field.reading.read(value)) for value in values), MISSING])

@@ -16,7 +16,7 @@ from pricefit.tables.table import Chunk, Table
 
 @dataclass(frozen=True)
 class _Test:
-    """A condition on the values that `values_of` gives."""
+    """One column's condition, in terms of the numbers that `values_of` returns."""
 
     name: str
     among: Floats | None
@@ -36,16 +36,16 @@ class _Test:
 
 
 class FilteredTable(Table):
-    """A table in which the rows that fail `where` have no target, so that all that reads it leaves them out."""
+    """A table in which the rows that fail `where` have a missing target, so that training and scoring skip them."""
 
     def __init__(self, table: Table, target: str, where: Mapping[str, Condition], checks_levels: bool = True) -> None:
-        """With `checks_levels`, a level that the table lacks is refused as a typo."""
+        """With `checks_levels`, a condition that names a level that the table lacks is refused as a typo."""
         vars(self).update(vars(table))
         self.unfiltered, self._target = table, table.column(target).name
         self._tests = [_test(table, name, condition, checks_levels) for name, condition in where.items()]
 
     def passed(self, span: range | None = None) -> Flags:
-        """Of each row of the table, or of `span`."""
+        """Returns whether each row meets every condition, for the whole table or only for the rows in `span`."""
         return reduce(and_, (test.passed(values_of(self.unfiltered, test.name, span)) for test in self._tests))
 
     def chunks(
@@ -62,9 +62,9 @@ class FilteredTable(Table):
 
 
 def like_training(table: Table, target: str, where: Mapping[str, Condition]) -> FilteredTable | None:
-    """A table of later sales, under the conditions that a version was trained with. None if they choose nothing.
+    """Filters a table of later sales by a version's `where`. Returns None if no condition applies or no row passes.
 
-    Conditions on dates are dropped, since they chose a period and not a sort of sale.
+    Conditions on dates are dropped, since they chose the training period and not a kind of sale.
     """
     undated = {name_key(column.name) for column in table.columns if column.type != "date"}
     kept = {name: condition for name, condition in where.items() if name_key(name) in undated}
@@ -73,7 +73,7 @@ def like_training(table: Table, target: str, where: Mapping[str, Condition]) -> 
 
 
 def values_of(table: Table, name: str, span: range | None = None) -> Floats:
-    """One column's numbers, days or levels' codes, with NaN for gaps."""
+    """Returns one column as floats: numbers, days or levels' codes, with NaN for missing values."""
     if table.reading(name).type != "category":
         return np.concatenate([chunk.numbers[:, 0] for chunk in table.chunks([name], [], span=span)])
     codes = np.concatenate([chunk.codes[:, 0] for chunk in table.chunks([], [name], span=span)])
@@ -81,7 +81,7 @@ def values_of(table: Table, name: str, span: range | None = None) -> Floats:
 
 
 def rows_with_target(table: Table, fields: Fields) -> Integers:
-    """The places in the table of the rows that `Sales` gives."""
+    """Returns the table's indices of the rows that have a target, which are the rows that `Sales` yields."""
     return np.flatnonzero(~np.isnan(values_of(table, fields.target.name)))
 
 

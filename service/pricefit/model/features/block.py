@@ -17,11 +17,11 @@ class Block(ABC):
     @property
     @abstractmethod
     def width(self) -> int:
-        """How many columns it gives."""
+        """The number of columns that the block adds to the feature matrix."""
 
 
 class InputBlock(Block):
-    """Has no columns of its own. It gives more numbers, which every other block sees after the row's own."""
+    """A block that adds no columns. It appends numbers to each row, which the other blocks then take as input."""
 
     @property
     def width(self) -> int:
@@ -29,13 +29,13 @@ class InputBlock(Block):
 
     @abstractmethod
     def encode(self, rows: Rows, xp: Any) -> Any:
-        """(n, numbers), with NaN for those that a row lacks."""
+        """Returns (n, numbers), with NaN where a row lacks one."""
 
 
 class DenseBlock(Block):
     @abstractmethod
     def encode(self, rows: Rows, xp: Any) -> Any:
-        """(n, width)"""
+        """Returns (n, width)."""
 
 
 class SparseBlock(Block):
@@ -48,7 +48,7 @@ class SparseBlock(Block):
 
     @abstractmethod
     def encode(self, rows: Rows, xp: Any) -> Any:
-        """(n, entries): the columns that each row sets, padded with NO_COLUMN."""
+        """Returns (n, entries): the indices of the columns that each row sets, padded with NO_COLUMN."""
 
 
 class DerivedBlock(Block):
@@ -57,8 +57,8 @@ class DerivedBlock(Block):
     @property
     @abstractmethod
     def input_weights(self) -> Any:
-        """(the other blocks' columns, sums)"""
+        """(the other blocks' columns, sums): the weights of the sums that `encode` receives."""
 
     @abstractmethod
     def encode(self, sums: Any, xp: Any) -> Any:
-        """From (n, sums) to (n, width)."""
+        """Maps the (n, sums) weighted sums to (n, width) columns."""

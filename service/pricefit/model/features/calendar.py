@@ -15,7 +15,7 @@ class Calendar(InputBlock):
     fields: Integers
     """The numeric field that each number comes from."""
     periods: Floats
-    """In days."""
+    """The length of each number's cycle, in days."""
 
     def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:
         return xp.take(rows.numbers, self.fields, axis=1) // 1 % self.periods

@@ -1,4 +1,4 @@
-"""One number for all that a category with many levels says: its level's effect on the price, and its words'."""
+"""Target encoding: a category with many levels becomes one column, the effect of its level and words on the price."""
 
 import math
 from dataclasses import dataclass
@@ -16,13 +16,13 @@ from pricefit.model.fields import UNSEEN, Floats, Integers, Rows
 @dataclass(frozen=True)
 class Effect(DenseBlock):
     field: Integers
-    """Scalar: which categorical field."""
+    """Scalar: the index of the categorical field."""
     of_code: Floats
     """(2 + levels,): the effects of the codes UNSEEN, MISSING, 0, 1, …"""
     terms: Integers
-    """The words and pairs of words, packed."""
+    """The words and pairs of words, as `text.packed` stores them."""
     term_weights: Floats
-    """An unseen label's effect also has the sum of its known terms' weights, over the root of their number."""
+    """A label that was never seen adds the sum of its k known terms' weights, divided by √k."""
 
     @property
     def width(self) -> int:
@@ -42,5 +42,5 @@ class Effect(DenseBlock):
 
 @lru_cache(maxsize=8)
 def _places(terms: bytes) -> dict[str, int]:
-    """The models for different sets of facts share one, since a long text has very many terms."""
+    """Returns each term's index. It is cached so that the partial models share one copy of a large vocabulary."""
     return {term: place for place, term in enumerate(unpacked(np.frombuffer(terms, np.uint8)))}

@@ -1,4 +1,4 @@
-"""Rows become the matrix that weights multiply."""
+"""Encodes rows as the feature matrix, by joining the columns of a model's blocks."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -53,7 +53,7 @@ class FeatureEncoder:
         return cls.of(*(kind(**part) for name, kind in BLOCKS.items() for part in numbered(arrays, name)))
 
     def arrays(self) -> Arrays:
-        """By their names in a checkpoint, such as "words_0/vocabulary"."""
+        """Returns every block's arrays by their names in a checkpoint, such as "words_0/vocabulary"."""
         return {
             f"{name}_{number}/{field.name}": getattr(block, field.name)
             for name, kind in BLOCKS.items()
@@ -87,7 +87,7 @@ class FeatureEncoder:
 
     @property
     def is_sparse(self) -> Flags:
-        """(width,)"""
+        """(width,): whether each column is sparse."""
         return np.arange(self.width) >= self.dense_width
 
     @property
@@ -111,7 +111,7 @@ class FeatureEncoder:
         return base._replace(dense=_joined([dense, *derived], xp))
 
     def toarray(self, rows: Rows) -> Floats:
-        """(n, width)"""
+        """Returns the rows' features as a dense (n, width) array."""
         return self.encode(rows).toarray(self.width)
 
     @cached_property
@@ -138,7 +138,7 @@ class FeatureEncoder:
 
 
 def with_inputs(rows: Rows, blocks: list[InputBlock], xp: Any = NUMPY_OPS) -> Rows:
-    """With the blocks' numbers after their own."""
+    """Returns the rows with the input blocks' numbers appended to their own."""
     if not blocks:
         return rows
     numbers = xp.concatenate([rows.numbers, *(block.encode(rows, xp) for block in blocks)], axis=1)
@@ -146,7 +146,7 @@ def with_inputs(rows: Rows, blocks: list[InputBlock], xp: Any = NUMPY_OPS) -> Ro
 
 
 def numbered(arrays: Arrays, name: str) -> Iterator[dict[str, NDArray[Any]]]:
-    """The arrays under "name_0/", then those under "name_1/", and so on, each by the rest of its key."""
+    """Yields the arrays under "name_0/", then those under "name_1/", and so on, with that prefix removed."""
     for number in range(len(arrays)):
         prefix = f"{name}_{number}/"
         if not (part := {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}):

@@ -16,12 +16,12 @@ class Kernel(DerivedBlock):
     """A Matérn kernel of the distance r from a row to each centre, in a learned space."""
 
     projection: Floats
-    """(base columns, dimensions): from a row's other features to that space."""
+    """(base columns, dimensions): the linear map from a row's other features to that space."""
     centres: Floats
     smoothness: Floats
     """Scalar. The kernel is (1 + smoothness·r)·exp(−r): Matérn 3/2 for 1, and the rougher Matérn 1/2 for 0."""
     is_single: Flags = field(default_factory=lambda: np.array(False))
-    """Scalar: whether it was fitted in single precision, and so is served in it, which takes half the time."""
+    """Scalar: whether the kernel was fitted in single precision. If so it is served in it too, at twice the speed."""
 
     @property
     def width(self) -> int:
@@ -37,7 +37,7 @@ class Kernel(DerivedBlock):
         return self.similarities(sums, xp)
 
     def similarities(self, points: Any, xp: Any = NUMPY_OPS, dtype: Any = None) -> Any:
-        """(points, centres), in the points' precision or in `dtype`."""
+        """Returns the kernel's (points, centres) values, in `dtype` or else in the points' precision."""
         r = distances(points, self._centre_terms, xp, dtype)
         decay = xp.exp(-r)
         if self.smoothness:
@@ -51,15 +51,15 @@ class Kernel(DerivedBlock):
 
 
 def centre_terms(centres: Floats) -> Floats:
-    """[−2c, 1, |c|²] for each centre c, as columns. A little is added, which keeps the distance smooth at 0."""
+    """Returns a column [−2c, 1, |c|²] for each centre c. Adding 1e-8 to |c|² keeps the distance smooth at 0."""
     return np.vstack([-2 * centres.T, np.ones(len(centres)), np.square(centres).sum(1) + 1e-8])
 
 
 def distances(points: Any, terms: Any, xp: Any = NUMPY_OPS, dtype: Any = None) -> Any:
-    """(points, centres), from the `centre_terms`.
+    """Returns the (points, centres) distances, given the centres' `centre_terms`.
 
-    One matrix product gives |p|² − 2p·c + |c|² for every pair. It cancels large numbers, so only what follows it
-    is in `dtype`.
+    One matrix product gives |p|² − 2p·c + |c|² for every pair. Large numbers cancel in it, so it keeps the points'
+    precision, and only its result is cast to `dtype`.
     """
     lengths = xp.sum(points * points, axis=1)[:, None]
     squares = xp.concatenate([points, lengths, lengths * 0 + 1], axis=1) @ terms

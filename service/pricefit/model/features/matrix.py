@@ -1,4 +1,4 @@
-"""The matrix that weights multiply."""
+"""The feature matrix, and its product with a layer's weights."""
 
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Floats
 
 MOST_LOOKED_UP = 2**17
-"""With more weights than this to look up, SciPy's sparse product is quicker, though it is slow to start."""
+"""Above this many weight lookups, SciPy's sparse product is faster despite its overhead per call."""
 
 
 class FeatureMatrix(NamedTuple):
@@ -22,12 +22,12 @@ class FeatureMatrix(NamedTuple):
     dense: Any
     """(n, dense columns)"""
     indices: Any
-    """(n, entries): each entry's place among the sparse columns."""
+    """(n, entries): each entry's index among the sparse columns."""
     values: Any
     """(n, entries)"""
 
     def times(self, weights: Any, xp: Any = NUMPY_OPS) -> Any:
-        """The product with (columns, k) weights: (n, k). `xp` is the namespace of array functions."""
+        """Returns the (n, k) product with (columns, k) weights. `xp` is the namespace of array functions."""
         width = self.dense.shape[1]
         if not self.indices.shape[1]:
             return self.dense @ weights[:width]
@@ -36,13 +36,13 @@ class FeatureMatrix(NamedTuple):
         return self.dense @ weights[:width] + xp.vecmat(self.values, xp.take(weights[width:], self.indices, axis=0))
 
     def sparse_part(self, width: int) -> "scipy.sparse.csr_array":
-        """(n, width): the sparse columns, as SciPy holds them."""
+        """Returns the sparse columns as an (n, width) SciPy array."""
         is_set = self.values != 0
         starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
         return scipy.sparse.csr_array((self.values[is_set], self.indices[is_set], starts), (len(self.dense), width))
 
     def toarray(self, width: int) -> Floats:
-        """(n, width): every column, with the zeros written out."""
+        """Returns every column as a dense (n, width) array."""
         if width == self.dense.shape[1]:
             return np.asarray(self.dense)
         return np.hstack([self.dense, self.sparse_part(width - self.dense.shape[1]).toarray()])

@@ -9,7 +9,7 @@ from pricefit.model.features.block import DerivedBlock
 
 @dataclass(frozen=True)
 class Networks(DerivedBlock):
-    """Each has two hidden layers. They are held side by side, so that one product serves them all."""
+    """Networks of two hidden layers each. Their weights are stacked, so that one matrix product runs them all."""
 
     first: Any
     """(base columns, networks × units)"""
@@ -35,7 +35,7 @@ class Networks(DerivedBlock):
         return xp.sum(self.outputs(sums, xp), axis=0) / len(self.second)
 
     def outputs(self, sums: Any, xp: Any = NUMPY_OPS) -> Any:
-        """(networks, n, 1), from the inputs times `first`."""
+        """Returns each network's output, (networks, n, 1). `sums` is the inputs times `first`."""
         networks, units, _ = self.second.shape
         hidden = xp.maximum(sums + self.first_bias, 0.0)
         hidden = xp.transpose(xp.reshape(hidden, (-1, networks, units)), (1, 0, 2))

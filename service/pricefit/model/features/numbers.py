@@ -1,4 +1,4 @@
-"""Numbers and dates as they are."""
+"""Numbers and dates as features, unchanged except that missing values are filled in."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from pricefit.model.fields import Floats, Rows
 @dataclass(frozen=True)
 class Numbers(DenseBlock):
     fills: Floats
-    """(numeric fields,): what takes the place of a missing number."""
+    """(numeric fields,): the value that replaces a missing number."""
 
     @property
     def width(self) -> int:
@@ -24,6 +24,6 @@ class Numbers(DenseBlock):
 
 
 def filled(numbers: Any, fills: Floats, xp: Any = NUMPY_OPS) -> Any:
-    """Most tables have no gaps, and those are not copied."""
+    """Replaces each NaN with its column's fill. A NumPy array with no NaN is returned without a copy."""
     gaps = xp.isnan(numbers)
     return numbers if xp is NUMPY_OPS and not np.count_nonzero(gaps) else xp.where(gaps, fills, numbers)

@@ -1,4 +1,4 @@
-"""A column of 0 and 1 for each level of a category, and for each number that has gaps."""
+"""One-hot encoding: a 0/1 column for each level of a category, and for each number that has missing values."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from pricefit.model.forward import Layer
 @dataclass(frozen=True)
 class OneHot(SparseBlock):
     gapped: Integers
-    """The numeric fields whose gaps have a column. These are the first columns."""
+    """The numeric fields that have a column to mark a missing value. Those columns come first."""
     column_of: Integers
     """Each categorical field's column for the codes UNSEEN, MISSING, 0, 1, …, one field after another."""
     starts: Integers
@@ -23,7 +23,7 @@ class OneHot(SparseBlock):
     fields: Integers
     """(width,): each column's field, counting the numeric fields first."""
     shares: Floats
-    """(width,): the share of training rows that set it. A field's shares are its average level."""
+    """(width,): the share of training rows that set each column. `centred` averages a field's levels by these."""
 
     @property
     def width(self) -> int:
@@ -39,7 +39,7 @@ class OneHot(SparseBlock):
 
     @property
     def is_reference(self) -> Flags:
-        """Each category's last column, which its other columns and an intercept make redundant."""
+        """Flags each category's last column, which its other columns and an intercept make redundant."""
         is_last: Flags = np.diff(self.fields, append=-1) != 0
         return self.is_level & is_last
 
@@ -51,7 +51,10 @@ class OneHot(SparseBlock):
         return xp.concatenate([levels, xp.where(is_gap, np.arange(len(self.gapped)), NO_COLUMN)], axis=1)
 
     def centred(self, layer: Layer, columns: slice) -> Layer:
-        """The same layer for a known level. An unknown one, which sets no column, becomes the average level."""
+        """Returns the layer with each category's mean weight moved into the bias.
+
+        A known level's output is unchanged. An unknown level, which sets no column, then gets the average effect.
+        """
         averages = np.zeros((self.fields.max(initial=0) + 1, len(layer.bias)))
         np.add.at(averages, self.fields, (self.shares * self.is_level)[:, None] * layer.weights[columns])
         weights = layer.weights.copy()

@@ -14,10 +14,10 @@ DAMPING = 0.3
 
 @dataclass(frozen=True)
 class Splines(DenseBlock):
-    """A trend for each number, and then the ramps of them all. Their weighted sum is a linear spline.
+    """A trend column for each number, followed by all the ramp columns. Their weighted sum is a linear spline.
 
-    The trend is u = asinh(x/scale)·gain + offset: about log x for a small scale, and x for a large one.
-    Beyond `low` and `high` it is damped, and the ramps are flat.
+    The trend is u = asinh(x/scale)·gain + offset, which is about log x for a small scale and x for a large one. It is
+    damped beyond `low` and `high`. A ramp is clip((u − knot)·slope, 0, height).
     """
 
     fields: Integers
@@ -29,7 +29,7 @@ class Splines(DenseBlock):
     low: Floats
     high: Floats
     owners: Integers
-    """(ramps,): the trend that each ramp is of."""
+    """(ramps,): the index of the trend that each ramp is a function of."""
     knots: Floats
     """Where each ramp starts to rise, with slope `slopes`, until it reaches `heights`."""
     slopes: Floats
@@ -49,7 +49,7 @@ class Splines(DenseBlock):
         return xp.concatenate([trends, self.ramps(xp.take(trends, self.owners, axis=1), xp)], axis=1)
 
     def ramps(self, trends: Any, xp: Any = NUMPY_OPS) -> Any:
-        """From each ramp's own trend to its value."""
+        """Returns the (n, ramps) values, given an (n, ramps) array that holds each ramp's trend."""
         ramps = trends - self.knots
         ramps *= self.slopes
         return xp.minimum(xp.maximum(ramps, 0.0), self.heights)

@@ -17,20 +17,20 @@ TEXT_LEVELS = 30
 
 
 def words_of(label: str) -> set[str]:
-    """With the first two as a pair, which is often a make and a model."""
+    """Returns the label's words. If it has over two, the first two are also a pair, which is often a make and model."""
     words = WORD.findall(label.casefold())
     return {*words, " ".join(words[:2])} if len(words) > 2 else set(words)
 
 
 def terms_of(label: str) -> set[str]:
-    """Every word, and every pair of neighbouring words."""
+    """Returns every word of the label, and every pair of neighbouring words."""
     words = WORD.findall(label.casefold())
     return {*words, *map(" ".join, pairwise(words))}
 
 
 @dataclass(frozen=True)
 class Text:
-    """A categorical field's levels, which are split only when that is first needed."""
+    """A categorical field's levels as bags of words. They are split on first use."""
 
     levels: list[str]
     split: Callable[[str], set[str]]
@@ -56,7 +56,7 @@ class Text:
 
 
 def packed(words: Iterable[str]) -> Integers:
-    """As an array that a checkpoint can hold: UTF-8 bytes, a word a line."""
+    """Returns the words as an array that a checkpoint can hold: UTF-8 bytes, with one word on each line."""
     return np.frombuffer("\n".join(words).encode(), np.uint8)
 
 

@@ -19,9 +19,9 @@ NUMBER_AND_UNIT = re.compile(r"([0-9]{1,12}(?:,[0-9]{3}){0,3}(?:\.[0-9]+)?) ?([a
 @dataclass(frozen=True)
 class TextNumbers(InputBlock):
     field: Integers
-    """Scalar: which categorical field."""
+    """Scalar: the index of the categorical field."""
     keys: Integers
-    """Packed: each number's unit, or "#0", "#1", … for the first and later numbers that have none of those units."""
+    """Each number's unit, as `text.packed` stores it. Numbers with none of those units are "#0", "#1", … in order."""
     of_code: Floats
     """(2 + levels, keys): the numbers of the codes UNSEEN, MISSING, 0, 1, …"""
 
@@ -38,12 +38,12 @@ class TextNumbers(InputBlock):
 
 
 def numbers_in(label: str) -> list[tuple[float, str]]:
-    """Each number, with the word that follows it."""
+    """Returns each number in the label, with the word that follows it as its unit."""
     return [(float(number.replace(",", "")), unit) for number, unit in NUMBER_AND_UNIT.findall(label.lower())]
 
 
 def keyed(numbers: list[tuple[float, str]], units: Container[str]) -> dict[str, float]:
-    """The first number with each of `units`, and the others by their places."""
+    """Returns the first number that has each of `units`. Numbers with any other unit get the keys "#0", "#1", …"""
     others = (number for number, unit in numbers if unit not in units)
     with_units = {unit: number for number, unit in reversed(numbers) if unit in units}
     return with_units | {f"#{place}": number for place, number in enumerate(others)}

@@ -1,4 +1,4 @@
-"""A column for each common word of a text, so that a level never seen still says something."""
+"""A column for each common word of a text, so that a level that was never seen can be priced by its words."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +15,9 @@ from pricefit.model.fields import UNSEEN, Integers, Rows
 @dataclass(frozen=True)
 class Words(SparseBlock):
     field: Integers
-    """Scalar: which categorical field."""
+    """Scalar: the index of the categorical field."""
     vocabulary: Integers
-    """The words, packed."""
+    """The words, as `text.packed` stores them."""
     of_code: Integers
     """(2 + levels, entries): the columns of the codes UNSEEN, MISSING, 0, 1, …, padded with NO_COLUMN."""
 
@@ -31,7 +31,7 @@ class Words(SparseBlock):
 
     @cached_property
     def is_thorough(self) -> bool:
-        """Whether nearly every known level has one of the words."""
+        """Whether nearly every known level contains a word of the vocabulary."""
         return bool(np.mean(self.of_code[-UNSEEN:, 0] != NO_COLUMN) > 0.98)
 
     def encode(self, rows: Rows, xp: Any = NUMPY_OPS) -> Any:

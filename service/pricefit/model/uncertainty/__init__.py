@@ -1,1 +1,1 @@
-"""How far from its price a sale may fall."""
+"""Prediction intervals: how far a sale may fall from its predicted price."""

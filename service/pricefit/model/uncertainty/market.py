@@ -13,20 +13,20 @@ from pricefit.model.predictor import Predictor
 
 MOST_ROWS, MOST_KNOTS = 6_000, 240
 USUAL_DRIFT, LEAST_DRIFT, LEAST_VOLATILITY = 0.05, 0.03, 0.04
-"""As shares of the price, over a year. A table that spans a few months says little, and gets the usual drift."""
-DRIFT_LASTING = 0.7
-"""The share of its past drift that the market is taken to keep up."""
+"""As shares of the price per year. A table of only a few months cannot show its drift, and gets about the usual one."""
+DRIFT_PERSISTENCE = 0.7
+"""The share of the past drift that is assumed to continue."""
 
 
 @dataclass(frozen=True)
 class Market:
     days: Floats
     levels: Floats
-    """The logarithm of the prices' level on those days, for a constant mix of items."""
+    """The log price index on each of `days`, for a constant mix of items."""
 
     @classmethod
     def of(cls, predictor: Predictor, sample: Examples, time: int) -> "Market":
-        """A hedonic index: each sale's price is compared with the model's price for the same item at one fixed date."""
+        """Fits a hedonic index, by comparing each sale with the model's price for the same item at one fixed date."""
         dated = np.flatnonzero(~np.isnan(sample.rows.numbers[:, time]))
         dated = dated[:: len(dated) // MOST_ROWS + 1]
         rows, prices = sample.rows.take(dated), sample.target[dated]
@@ -40,30 +40,33 @@ class Market:
         return cls(knots, _smoothed(days, ratios.clip(*np.quantile(ratios, [0.005, 0.995])), knots))
 
     def monthly(self) -> dict[str, float]:
-        """The level in the middle of each month, such as "2024-07", where the last month's is 1."""
+        """Returns the index in the middle of each month, such as "2024-07", scaled so that the last month's is 1."""
         first, last = self.days[[0, -1]].astype("M8[D]").astype("M8[M]")
         months = np.arange(first, last + 1)
         levels = np.interp(months.astype("M8[D]").astype(float) + 14, self.days, self.levels)
         return dict(zip(months.astype(str).tolist(), np.exp(levels - levels[-1]).tolist(), strict=True))
 
     def margin(self, years: Any, interval: float) -> Any:
-        """How far prices may have moved that many years after the last sale, as a share of the price.
+        """Returns how far prices may have moved that many years after the last sale, as a share of the price.
 
-        A steady drift adds up with the years, and the moves around it with their root.
+        A steady drift grows in proportion to the years, and the random moves around it with their square root.
         """
         span, drift, volatility = (self.days[-1] - self.days[0]) / YEAR, 0.0, 0.0
         if span > 0:
             drift = float(np.polyfit((self.days - self.days[0]) / YEAR, self.levels, 1)[0])
             moves = np.interp(self.days + YEAR, self.days, self.levels, right=np.nan) - self.levels - drift
             volatility = float(np.sqrt(np.nanmean(moves**2))) if span > 1 else 0
-        trust = span**2 / (span**2 + 1)
-        drift = max(LEAST_DRIFT, float(np.sqrt(trust * drift**2 + (1 - trust) * USUAL_DRIFT**2)))
-        variance = (DRIFT_LASTING * drift * years) ** 2 + max(volatility, LEAST_VOLATILITY) ** 2 * years
+        table_weight = span**2 / (span**2 + 1)
+        drift = max(LEAST_DRIFT, float(np.sqrt(table_weight * drift**2 + (1 - table_weight) * USUAL_DRIFT**2)))
+        variance = (DRIFT_PERSISTENCE * drift * years) ** 2 + max(volatility, LEAST_VOLATILITY) ** 2 * years
         return NormalDist().inv_cdf((1 + interval) / 2) * variance**0.5
 
 
 def _smoothed(days: Floats, ratios: Floats, knots: Floats) -> Floats:
-    """The level at each knot, if it is a line plus a random walk of the least volatility, seen through the noise."""
+    """Returns the index at each knot, smoothed out of the sales' noisy `ratios`.
+
+    The prior is a linear trend plus a random walk whose volatility is LEAST_VOLATILITY.
+    """
     if knots[0] == knots[-1] or len(ratios) < 3:
         return np.zeros(len(knots))
     step = knots[1] - knots[0]

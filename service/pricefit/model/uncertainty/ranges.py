@@ -17,7 +17,7 @@ from pricefit.model.uncertainty.spread import Spread, fit_spread
 
 ROWS_A_BAND, MOST_BANDS, FOLDS = 250, 10, 5
 FAR = 1e3
-"""The outermost knots lie this many spans of the held-out prices beyond them."""
+"""The last knot lies above the highest held-out output by this many times the span of those outputs."""
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,17 @@ class Offsets:
 
 @dataclass(frozen=True)
 class Described:
-    """The rows behind some of the errors, and the fields that were known of them."""
+    """The rows that some of the errors came from, and which of their fields were known. `Spread` is fitted to them."""
 
     fields: Fields
     known: Integers
     rows: Rows
     places: Integers
-    """Among the errors."""
+    """Each row's index among the errors."""
 
 
 class Ranges:
-    """Works in the model's own outputs, which may be log prices."""
+    """Ranges calibrated on held-out errors. All values are the model's outputs, which may be log prices."""
 
     def __init__(self, outputs: Floats, actual: Floats, described: Described | None = None) -> None:
         usable = np.flatnonzero((np.abs(outputs) < 1e150) & np.isfinite(actual))
@@ -65,7 +65,7 @@ class Ranges:
         self.offsets = lru_cache(maxsize=8)(self._offsets)
 
     def covered(self, level: float) -> Flags | None:
-        """Whether each error was inside a range that the other folds' errors set. None if they are too few."""
+        """Returns whether each error is inside a range calibrated on the other folds, or None if there are too few."""
         covered, folds = np.zeros(self._count, bool), np.arange(len(self._errors)) % FOLDS
         for is_own in folds == np.arange(FOLDS)[:, None]:
             outputs, errors = self._outputs[is_own], self._errors[is_own]
@@ -78,7 +78,7 @@ class Ranges:
         return covered
 
     def _offsets(self, level: float) -> Offsets | None:
-        """None if there are too few errors to tell at that level."""
+        """Returns the offsets of ranges with that coverage, or None if there are too few errors to calibrate them."""
         tail, count = (1 - level) / 2, len(self._errors)
         fewest = math.ceil(1 / tail - 1 - 1e-9)
         if count < max(fewest, 2):
@@ -94,7 +94,7 @@ class Ranges:
         return Offsets(knots, below, above, self._spread)
 
     def _expected(self, outputs: Floats) -> Floats:
-        """The size of error at each output: a line through the errors' sizes, which never nears zero."""
+        """Returns the expected absolute error at each output, from a fitted line that is kept well above zero."""
         sizes, centred = np.abs(self._errors), self._outputs - self._outputs.mean()
         sizes = np.minimum(sizes, np.quantile(sizes, 0.98))  # one wild error must not tilt the line
         slope = centred @ sizes / (centred @ centred or 1)
@@ -103,6 +103,9 @@ class Ranges:
 
 
 def _quantiles(scores: Floats, tail: float) -> tuple[float, float]:
-    """A new score is below the kth smallest of n with chance k/(n + 1). A range always holds its own price."""
+    """Returns the lower and the upper conformal quantile, widened to include 0 so that a range contains its price.
+
+    A new score is below the kth smallest of n with probability k/(n + 1).
+    """
     ranked, k = np.sort(scores), max(1, math.floor((len(scores) + 1) * tail + 1e-9))
     return min(ranked[k - 1], 0), max(ranked[-k], 0)

@@ -12,25 +12,28 @@ from pricefit.model.fields import UNSEEN, Fields, Floats, Integers, Rows
 FEWEST_ROWS, MOST_FIELDS, MOST_LEVELS = 100, 60, 60
 LEAST_FACTOR, LEAST_GAIN = 0.5, 0.005
 FARTHEST = 6.0
-"""In standard deviations, as the middle 80% of a number's values suggest them."""
-LONELY = 0.5
-"""Far out in a tail a price rests on a sale or two, and has their noise too. So its range is wider by this share."""
+"""A number is far out in a tail at no less than this many standard deviations from its median.
+
+The standard deviation is estimated from the middle 80% of the values.
+"""
+TAIL_WIDENING = 0.5
+"""For a number far out in a tail, the range is wider by this share, since the price rests on a sale or two."""
 PENALTIES = 50 * 4.0 ** np.arange(6)
-"""On standardised inputs. Leave-one-out error chooses among them."""
+"""The ridge penalties to try, on standardised inputs. Leave-one-out error chooses among them."""
 
 
 @dataclass(frozen=True)
 class Spread:
-    """A factor on a row's range: a sum over its levels, and over ramps that rise as a number leaves its median."""
+    """A multiplier of a row's range: a sum over its levels, and over ramps that rise as a number leaves its median."""
 
     owners: Integers
-    """Each ramp's numeric field. A ramp is number·slope − start, held within 0 and 1, and a gap is 0."""
+    """Each ramp's numeric field. A ramp is clip(number·slope − start, 0, 1), and 0 for a missing number."""
     slopes: Floats
     starts: Floats
     weights: Floats
     categorical: Integers
     first_levels: Integers
-    """Where each of those fields' code 0 is in `of_code`."""
+    """For each of the `categorical` fields, the index in `of_code` of its code 0."""
     of_code: Floats
     intercept: float
 
@@ -46,9 +49,10 @@ class Spread:
 
 
 def fit_spread(fields: Fields, known: Integers, rows: Rows, sizes: Floats) -> tuple[Spread, Floats] | None:
-    """A ridge regression of held-out errors' `sizes` on the `known` fields, and each row's leave-one-out factor.
+    """Fits a `Spread` by ridge regression of the held-out errors' `sizes` on the `known` fields.
 
-    None if it predicts those sizes hardly better than a constant does, and no row is far out.
+    Returns it with each row's leave-one-out factor. Returns None if there are too few rows, or if it predicts the sizes
+    hardly better than a constant does and no row is far out in a tail.
     """
     if len(sizes) < FEWEST_ROWS or not len(known) or not sizes.any():
         return None
@@ -73,13 +77,13 @@ def fit_spread(fields: Fields, known: Integers, rows: Rows, sizes: Floats) -> tu
     of_near, of_rarity, of_common = np.split(weights, np.cumsum([near.shape[1], len(tables)]))
     of_code = of_rarity[owners] * (counts + 1) ** -0.5
     of_code[common] += of_common
-    of_ramps = np.append(of_near, np.full(far.shape[1], LONELY))[:, None]
+    of_ramps = np.append(of_near, np.full(far.shape[1], TAIL_WIDENING))[:, None]
     spread = replace(spread, weights=of_ramps, of_code=of_code, intercept=intercept)
-    return spread, (factors + LONELY * far.sum(axis=1)).clip(LEAST_FACTOR)
+    return spread, (factors + TAIL_WIDENING * far.sum(axis=1)).clip(LEAST_FACTOR)
 
 
 def _ramps(numbers: Floats, medians: Floats) -> tuple[Floats, Floats]:
-    """The slopes and starts of four ramps a number: up and down from its median, then up and down far out."""
+    """Returns the slopes and starts of four ramps for each number: above and below its median, then in each tail."""
     scales = np.ptp(np.quantile(numbers, [0.1, 0.9], axis=0), axis=0) / 2.56
     scales = np.where(scales > 0, scales, numbers.std(axis=0))
     gains = np.divide(1, scales, out=np.zeros(len(scales)), where=scales > 0)
@@ -89,7 +93,10 @@ def _ramps(numbers: Floats, medians: Floats) -> tuple[Floats, Floats]:
 
 
 def _ridge(x: Floats, sizes: Floats) -> tuple[Floats, float, Floats] | None:
-    """The weights, intercept and leave-one-out predictions of the sizes over their mean."""
+    """Regresses sizes/mean(sizes) on `x`, and returns the weights, the intercept and the leave-one-out predictions.
+
+    Returns None if the fit is hardly better than a constant.
+    """
     y, means, scales = sizes / (sizes.mean() or 1) - 1, x.mean(axis=0), x.std(axis=0).clip(0.05)
     x = (x - means) / scales
     variances, axes = np.linalg.eigh(x.T @ x)
