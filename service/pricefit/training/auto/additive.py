@@ -22,19 +22,20 @@ from pricefit.training.auto.words import common_words
 from pricefit.training.data.levels import PLAIN, Pooling, one_hot_for
 
 FEW_LEVELS, FEWEST_ROWS = 100, 3
-"""A penalty keeps a rare level from doing harm, so more of them keep a weight than in a plain line."""
-ROOM = 900
-"""For the levels of columns that have many."""
+"""These let more rare levels have a weight than in a plain linear model, since here a penalty shrinks them."""
+LEVEL_COLUMNS = 900
+"""The number of one-hot columns that the categories with many levels share."""
 FEWEST_FIELDS, MOST_FIELDS = 100, 600
-"""Between these, a table keeps one field for every two rows."""
+"""The model keeps at most one field for every two rows, but that limit is clipped to this range."""
 SMALL_TABLE = 1_000
-"""With fewer rows, each number taken from a date or a text adds noise, unless it clearly matters. The weekday
-always must, since few markets have one.
+"""With fewer rows, a number taken from a date or a text is kept only if it is significant, since it adds noise.
+
+The weekday must be significant in a table of any size, since few markets have a weekly cycle.
 """
 
 
 class Family(IntEnum):
-    """Weights of one family are expected to need alike penalties."""
+    """The type of a column. Weights of one family are expected to need similar penalties."""
 
     TREND = 0
     RAMP = 1
@@ -49,17 +50,17 @@ class AdditiveFeatures:
     inputs: list[InputBlock]
     splines: Splines
     is_tail: Flags
-    """Of each ramp."""
+    """Whether each ramp lies in a tail of its number."""
     one_hot: OneHot
     words: list[Words]
     numeric: int
-    """How many numbers a row has, with the input blocks'."""
+    """How many numbers a row has, including those that the input blocks add."""
     signs: Integers
-    """The direction that each of the table's own numbers is held to, or 0."""
+    """The monotonic constraint on each of the table's own numbers: 1 for rising, −1 for falling, or 0 for none."""
 
     @cached_property
     def is_free(self) -> Flags:
-        """Of each column: whether kernels and networks may see it. They could not be held to a direction."""
+        """Whether each column has no monotonic constraint. Kernels and networks could break one, so see only these."""
         return ~np.isin(self.fields, np.flatnonzero(self.signs))
 
     @cached_property
@@ -74,7 +75,7 @@ class AdditiveFeatures:
 
     @cached_property
     def families(self) -> Integers:
-        """Each column's."""
+        """Each column's `Family`."""
         return np.concatenate(
             [
                 np.full(len(self.splines.fields), Family.TREND),
@@ -94,16 +95,19 @@ class FeatureChooser:
         self._numeric, self._categorical = [*fields.numeric, *sources], fields.categorical
         self._fields = fields
         self.names = [field.name for field in (*self._numeric, *self._categorical)]
-        """Of the table's column behind each of `AdditiveFeatures.fields`."""
+        """For each field number in `AdditiveFeatures.fields`, the name of the table's column that it comes from."""
 
     def features(self, rows: Rows, target: Floats, may_warp: bool) -> AdditiveFeatures:
-        """From `rows` alone. The target only leaves out columns that would add noise."""
+        """Chooses the features from `rows` alone. The target is used only to drop fields that would add noise.
+
+        With `may_warp`, a skewed number may be put on a logarithmic scale.
+        """
         rows, own = with_inputs(rows, self._inputs), self._fields.numeric
-        is_kept = _most_telling(rows, target)
+        is_kept = _most_predictive(rows, target)
         is_weekday = [period == WEEK for each in self._inputs if isinstance(each, Calendar) for period in each.periods]
         for j in range(len(own), len(self._numeric)):
             if len(rows) < SMALL_TABLE or any(is_weekday[j - len(own) :][:1]):
-                is_kept[j] &= _clearly_matters(rows.numbers[:, j], target)
+                is_kept[j] &= _is_significant(rows.numbers[:, j], target)
         fields, kept = self._counted(rows, is_kept), np.flatnonzero(is_kept[: len(self._numeric)])
         extremes = np.nan_to_num([np.fmin.reduce(rows.numbers), np.fmax.reduce(rows.numbers)])
         extremes[:, : len(own)] = [[field.low for field in own], [field.high for field in own]]
@@ -118,7 +122,7 @@ class FeatureChooser:
         )
 
     def _counted(self, rows: Rows, is_kept: Flags) -> Fields:
-        """The fields as they would be had the table held only `rows`. One that is not kept has no rows at all."""
+        """Returns the fields with their counts taken from `rows`. A field that is not kept gets counts of 0."""
         gaps = (np.isnan(rows.numbers).sum(axis=0) * is_kept[: len(self._numeric)]).tolist()
         number = ColumnParser(type="number")
         features = [
@@ -132,17 +136,21 @@ class FeatureChooser:
 
 
 def _pooling(fields: Fields) -> Pooling:
-    """Numbers and columns with few levels take no room from the rest, until a plain line's limit is reached."""
+    """Returns the limits on one-hot encoding.
+
+    Numbers and categories with few levels do not count against LEVEL_COLUMNS, until the total width reaches a plain
+    linear model's limit.
+    """
     levels = (np.count_nonzero(field.counts) for field in fields.categorical)
     others = 2 * len(fields.features) + sum(count for count in levels if count <= FEW_LEVELS)
     left_out = max(0, len(fields.features) - MOST_FIELDS)
-    return Pooling(FEW_LEVELS, FEWEST_ROWS, min(PLAIN.width + 2 * left_out, ROOM + int(others)))
+    return Pooling(FEW_LEVELS, FEWEST_ROWS, min(PLAIN.width + 2 * left_out, LEVEL_COLUMNS + int(others)))
 
 
-def _most_telling(rows: Rows, target: Floats) -> Flags:
-    """All the fields, unless there are too many for the rows. Then those that alone explain most of the target."""
-    count, room = rows.numbers.shape[1] + rows.codes.shape[1], np.clip(len(rows) // 2, FEWEST_FIELDS, MOST_FIELDS)
-    if count <= room:
+def _most_predictive(rows: Rows, target: Floats) -> Flags:
+    """Flags the fields to keep: all, or if the rows are too few, those that singly explain most of the target."""
+    count, limit = rows.numbers.shape[1] + rows.codes.shape[1], np.clip(len(rows) // 2, FEWEST_FIELDS, MOST_FIELDS)
+    if count <= limit:
         return np.ones(count, bool)
     y = (target - target.mean()) / (target.std() or 1)
     ranks = stats.rankdata(np.nan_to_num(rows.numbers, nan=-np.inf), axis=0) - (len(y) + 1) / 2
@@ -150,12 +158,12 @@ def _most_telling(rows: Rows, target: Floats) -> Flags:
     for codes in rows.codes.T - MISSING:  # the sum of squares between levels, less what chance would give
         sizes = np.bincount(codes)
         scores.append(np.sum(np.bincount(codes, y) ** 2 / sizes.clip(1)) - np.count_nonzero(sizes) + 1)
-    is_kept: Flags = np.argsort(np.argsort(-np.array(scores), kind="stable")) < room
+    is_kept: Flags = np.argsort(np.argsort(-np.array(scores), kind="stable")) < limit
     return is_kept
 
 
-def _clearly_matters(numbers: Floats, target: Floats) -> bool:
-    """Whether the target differs among up to seven bands of the number, by the F-test."""
+def _is_significant(numbers: Floats, target: Floats) -> bool:
+    """Whether an F-test finds that the target differs among up to eight quantile bands of the number."""
     bands = np.searchsorted(np.sort(numbers)[:: len(numbers) // 14 + 1][1::2], numbers, "right")
     groups = [target[bands == band] for band in np.unique(bands)]
     return 1 < len(groups) < len(target) and bool(np.ptp(target)) and bool(stats.f_oneway(*groups).pvalue < 0.01)

@@ -1,7 +1,7 @@
-"""Chooses each group of weights' penalty by the evidence: the chance of the prices, with the weights averaged out.
+"""Chooses a penalty for each group of weights by maximising the evidence, or marginal likelihood.
 
-That is how well the model predicts each row from those before it, and so needs no rows set aside. MacKay's
-updates find it from the table's statistics alone.
+The evidence measures how well the model predicts each row from those before it, so it needs no held-out rows. MacKay's
+updates maximise it from the table's sufficient statistics alone.
 """
 
 from dataclasses import dataclass, replace
@@ -14,19 +14,19 @@ from pricefit.training.linalg.factor import cholesky, inverted, solved
 from pricefit.training.linalg.penalty import MatrixPenalty, Penalty
 from pricefit.training.linalg.statistics import Statistics
 
-POOLED = 2
-"""A group's penalty is drawn towards its family's as if by this many more weights."""
+PRIOR_WEIGHTS = 2
+"""A group's penalty is shrunk towards its family's, by a prior that counts as this many weights."""
 WEAKEST, STRONGEST = 1e-5, 1e9
 SKETCHES = 32
-SETTLED = 0.003
-"""Updates end once one gains less than this, which is about the share by which it lowers the error."""
+TOLERANCE = 0.003
+"""Tuning stops once an update's `gain` is below this. The gain is about the share by which the error falls."""
 OVERRELAXATION = 0.8
 """An update takes a kernel's strength only about half of the way, so its step is lengthened by this share."""
 
 
 @dataclass(frozen=True)
 class PenaltyShape:
-    """The penalty S, at a strength of 1, of a group whose weights are not independent."""
+    """The penalty matrix S, at a strength of 1, of a group whose weights are not independent."""
 
     columns: slice
     matrix: Floats
@@ -41,7 +41,7 @@ class PenaltyShape:
 
 @dataclass(frozen=True)
 class Groups:
-    """Weights that share a penalty, in families that expect alike ones."""
+    """Groups of weights that share a penalty. The groups of one family are expected to need similar penalties."""
 
     of_column: Integers
     families: Integers
@@ -49,7 +49,7 @@ class Groups:
     strengths: Floats
     """(groups,)"""
     shapes: tuple[PenaltyShape, ...] = ()
-    """In the order of their columns, which adjoin."""
+    """The penalty matrices of the kernels, in column order. Their columns must be adjacent."""
 
     @property
     def penalty(self) -> Penalty:
@@ -62,7 +62,7 @@ class Groups:
         return Penalty(diagonal, blocks)
 
     def sums(self, of_columns: Floats) -> Floats:
-        """(columns,) → (groups,)"""
+        """Sums a value of each column within each group: (columns,) → (groups,)."""
         return np.bincount(self.of_column, of_columns, len(self.strengths)).astype(float)
 
 
@@ -70,23 +70,26 @@ class Groups:
 class Tuned:
     groups: Groups
     penalty: Penalty
-    """The penalties before the last update, on the mean squared error."""
+    """The penalty before the last update, scaled to be added to the mean squared error."""
     weights: Floats
-    """At those penalties."""
+    """The optimal weights under `penalty`."""
     upper: Floats
-    """The Cholesky factor of the penalised covariance, at those penalties."""
+    """The Cholesky factor of the covariance plus `penalty`."""
     degrees_of_freedom: Floats
-    """(groups,): how many free weights each amounts to."""
+    """(groups,): each group's effective number of weights."""
     error: float
     """The mean squared error to expect on a new row, by generalised cross-validation."""
     gain: float
-    """About what the last update added to the evidence's logarithm, for each row."""
+    """An estimate of what the last update added to the log evidence, per row."""
 
 
 def tune(statistics: Statistics, rows: float, groups: Groups, rounds: int) -> Tuned:
-    """By at most `rounds` updates. `rows` may be fewer than those summed, since a copy is no further evidence."""
+    """Tunes the penalties in at most `rounds` updates.
+
+    `rows` is the effective number of rows. It may be below `statistics.count`, since a duplicate adds no evidence.
+    """
     for _ in range(rounds - 1):
-        if (tuned := _update(statistics, rows, groups)).gain < SETTLED:
+        if (tuned := _update(statistics, rows, groups)).gain < TOLERANCE:
             return tuned
         groups = tuned.groups
         del tuned  # so that the next factor can have its memory
@@ -94,24 +97,26 @@ def tune(statistics: Statistics, rows: float, groups: Groups, rounds: int) -> Tu
 
 
 def _variances(squares: Floats, degrees_of_freedom: Floats, families: Integers) -> Floats:
-    """Each group's variance of weights, drawn towards its family's usual one.
+    """Returns the variance of each group's weights, shrunk towards its family's typical variance.
 
-    That is a Student's t scale, so one column that matters greatly does not loosen the penalty on all the rest.
+    The typical variance is robust (the scale of a Student's t), so one column that matters greatly does not loosen the
+    penalty on all the rest.
     """
-    trust = np.ones(len(squares))
+    robust_weights = np.ones(len(squares))
     for _ in range(6):
-        usual = (np.bincount(families, trust * squares) / np.bincount(families, degrees_of_freedom).clip(1e-9))[
-            families
-        ]
-        variances: Floats = (squares + POOLED * usual) / (degrees_of_freedom + POOLED) + 1e-300
-        trust = usual / variances
+        usual = (
+            np.bincount(families, robust_weights * squares) / np.bincount(families, degrees_of_freedom).clip(1e-9)
+        )[families]
+        variances: Floats = (squares + PRIOR_WEIGHTS * usual) / (degrees_of_freedom + PRIOR_WEIGHTS) + 1e-300
+        robust_weights = usual / variances
     return variances
 
 
 def _traces(upper: Floats, shapes: tuple[PenaltyShape, ...]) -> Floats:
-    """Each column's part of trace(A⁻¹·S), where A = Uᵀ·U and S is the penalty at strengths of 1.
+    """Returns each column's part of trace(A⁻¹·S), where A = Uᵀ·U and S is the penalty at strengths of 1.
 
-    For an independent weight that is its entry on A⁻¹'s diagonal. A whole inverse would cost twice what U did.
+    For an independent weight, that is its entry on A⁻¹'s diagonal. A kernel's total is estimated from its sketch and
+    put at its first column, since the whole inverse would cost twice as much as U did.
     """
     start, end = (shapes[0].columns.start, shapes[-1].columns.stop) if shapes else (0, 0)
     traces, last = np.zeros(len(upper)), inverted(upper[end:, end:])
@@ -125,7 +130,7 @@ def _traces(upper: Floats, shapes: tuple[PenaltyShape, ...]) -> Floats:
 
 
 def _update(statistics: Statistics, rows: float, groups: Groups) -> Tuned:
-    """strength = degrees_of_freedom·noise/|w|², for each group."""
+    """Does one MacKay update: each group's strength becomes its degrees of freedom × the noise variance / |w|²."""
     penalty = groups.penalty * (1 / rows)
     upper = cholesky(penalty.added_to(statistics.covariance[:-1, :-1]))
     weights = solved(upper, statistics.covariance[:-1, -1])
@@ -145,7 +150,7 @@ def _update(statistics: Statistics, rows: float, groups: Groups) -> Tuned:
 
 
 def _steps(groups: Groups, strengths: Floats) -> Floats:
-    """In the strengths' logarithms: to these ones, and for a kernel's a little beyond."""
+    """Returns the change in each log strength that reaches `strengths`, or for a kernel goes a little beyond."""
     steps: Floats = np.log(strengths / groups.strengths)
     kernels = [groups.of_column[shape.columns.start] for shape in groups.shapes]
     steps[kernels] += np.clip(OVERRELAXATION * steps[kernels], -1.5, 1.5)

@@ -14,15 +14,15 @@ from pricefit.training.runtime import TENSOR_OPS
 
 ROWS_AT_ONCE, STRIP = 512, 384
 CHEAP = 2e9
-"""Rows × dense width², up to which single precision saves next to no time."""
+"""While rows × dense width² is below this, single precision saves almost no time."""
 ROUNDING = 4e-6
-"""In single precision each sum of squares is raised by this share, which is about the rounding of the sums."""
+"""In single precision each sum of squares is raised by this share, so that rounding leaves no variance negative."""
 FINE = 1e-3
-"""A fit that leaves less than this share of the variance could be held back by single precision."""
+"""If a fit leaves less than this share of the variance unexplained, single precision could limit its accuracy."""
 
 
 def needs_double_precision(rows: int, dense_width: int, error: float, variance: float) -> bool:
-    """`error` is that of a fit with no kernels, and `variance` the target's."""
+    """`error` is the mean squared error of a fit with no kernels, and `variance` is the target's variance."""
     return rows * dense_width**2 < CHEAP or error < FINE * variance or not 1e-20 < variance < 1e20
 
 
@@ -60,7 +60,7 @@ class DeviceGram(GramAccumulator):
 
 
 def _products(block: tf.Tensor) -> Floats:
-    """blockᵀ·block. It is symmetric, so each strip of columns is multiplied only by itself and the later ones."""
+    """Returns blockᵀ·block. It is symmetric, so each strip of columns is multiplied only by itself and later ones."""
     width = block.shape[1]
     strips = tf.split(block, np.diff([*range(0, width, STRIP), width]), axis=1)
     sums = np.empty((width, width))

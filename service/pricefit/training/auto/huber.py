@@ -1,7 +1,7 @@
-"""Huber's loss, so that a few odd sales cannot bend the model.
+"""Huber's loss, so that a few outlying sales cannot distort the model.
 
-Its optimum is that of squared loss once each far-off price is pulled in to a limit from its prediction. So
-this changes only those rows' targets, and the final fit stays a plain least-squares problem.
+Its optimum is that of squared loss once each target is clipped to within a limit of its prediction. So this changes
+only the outlying rows' targets, and the final fit stays a plain least-squares problem.
 """
 
 import numpy as np
@@ -12,19 +12,20 @@ from pricefit.training.linalg.factor import solved
 from pricefit.training.linalg.statistics import Statistics
 
 LIMIT = 2.0
-"""In root mean squared errors."""
+"""Residuals are clipped at this many root mean squared errors."""
 ROUNDS, MOST_ROWS = 5, 1_500
 
 
 def largest_errors(residuals: Floats) -> Integers:
-    """The rows that might prove far off: the worst tenth."""
+    """Returns the indices of the tenth of the rows with the largest residuals, which are the candidates to clip."""
     return np.argsort(-np.abs(residuals), kind="stable")[: min(MOST_ROWS, len(residuals) // 10)]
 
 
-def pull_in(statistics: Statistics, tuned: Tuned, x: Floats, y: Floats) -> tuple[Statistics, Floats]:
-    """`x` and `y` are some of the summed rows. Returns the statistics with their targets pulled in, and those.
+def clip_targets(statistics: Statistics, tuned: Tuned, x: Floats, y: Floats) -> tuple[Statistics, Floats]:
+    """Clips the targets `y` of the rows `x`, and returns the updated statistics and the clipped targets.
 
-    The new statistics take over the old ones' covariance, which is too large to copy for the sake of one row.
+    The rows must be among those that `statistics` summed. Its covariance is updated in place, since it is too large to
+    copy for a change to one row and column.
     """
     x, centred, count = x - statistics.mean[:-1], y - statistics.mean[-1], statistics.count
     first = errors = centred - x @ tuned.weights

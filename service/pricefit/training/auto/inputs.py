@@ -11,13 +11,13 @@ from pricefit.model.features.text_numbers import TextNumbers, keyed, numbers_in
 from pricefit.model.fields import UNSEEN, Field, Fields, Rows
 
 SEASONS_DAYS = 540
-"""Over a shorter time, a season cannot be told from the market's trend."""
+"""The dates must span more days than this for a seasonal effect to be told apart from the market's trend."""
 FEWEST_LEVELS, FEWEST_VALUES, LEAST_SHARE, MOST_NUMBERS = 12, 5, 0.15, 4
-LOOKED_AT = 2_000
+SAMPLED_LEVELS = 2_000
 
 
 def inputs_for(fields: Fields, sample: Rows) -> tuple[list[InputBlock], list[Field]]:
-    """The blocks, and the field that each of their numbers comes from. The target plays no part."""
+    """Returns the input blocks, and the field that each of their numbers comes from. The target is not used."""
     cycles = [
         (j, period)
         for j, field in enumerate(fields.numeric)
@@ -39,20 +39,20 @@ def inputs_for(fields: Fields, sample: Rows) -> tuple[list[InputBlock], list[Fie
 
 
 def _is_daily(sample: Rows, j: int) -> bool:
-    """Whether the dates are days, and not the firsts of months."""
+    """Whether the dates are fine enough to show a weekday, unlike dates that are all the first of a month."""
     days = np.unique(sample.numbers[:, j] // 1)
     return len(days) > 2 * WEEK and bool(np.nanmedian(np.diff(days)) < 2 * WEEK)
 
 
 def _keys(field: Field) -> list[str]:
-    """The units, and then the places, that many levels have a number for, with several different values."""
-    levels = [numbers_in(level) for level in field.levels[:: len(field.levels) // LOOKED_AT + 1]]
+    """Returns the `TextNumbers.keys` to extract: units, then positions, that many levels have with varied values."""
+    levels = [numbers_in(level) for level in field.levels[:: len(field.levels) // SAMPLED_LEVELS + 1]]
 
-    def telling(numbers: list[tuple[str, float]]) -> list[str]:
+    def informative(numbers: list[tuple[str, float]]) -> list[str]:
         uses, values = Counter(key for key, _ in numbers), Counter(key for key, _ in set(numbers))
         common = (key for key, count in uses.most_common() if key and count >= LEAST_SHARE * len(levels))
         return [key for key in common if values[key] >= FEWEST_VALUES]
 
-    units = telling([(unit, number) for level in levels for number, unit in level])[:MOST_NUMBERS]
-    places = telling([pair for level in levels for pair in keyed(level, units).items() if pair[0] not in units])
+    units = informative([(unit, number) for level in levels for number, unit in level])[:MOST_NUMBERS]
+    places = informative([pair for level in levels for pair in keyed(level, units).items() if pair[0] not in units])
     return (units + places)[:MOST_NUMBERS]

@@ -1,4 +1,4 @@
-"""A first judgement of the prices: an exact line, prices that cannot be real, and whether to fit logarithms."""
+"""Screens the prices before training: checks for an exact line, sets outliers aside, and chooses the link."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,17 +21,17 @@ from pricefit.training.linalg.penalty import Penalty
 
 SAMPLE = 4_000
 EXACT = 1e-6
-"""A line that leaves less than this share of the variance is exact, but for rounding."""
+"""A linear fit that leaves less than this share of the variance unexplained is exact, apart from rounding."""
 FEWEST_TO_SCREEN, TIMES_OFF, SPREADS_OFF = 8, 20, 6
 SMALL_TABLE = 100
-"""With fewer rows, one typo bends the whole fit, so a smaller miss is enough to set a lone price aside."""
+"""With fewer rows, one typo distorts the whole fit, so a smaller error is enough to set a single price aside."""
 ROUNDS = 2
 
 
 @dataclass(frozen=True)
 class Screening:
     profile: Profile
-    """Of the rows whose prices can be real."""
+    """The profile without the rows that were set aside."""
     is_exact_line: bool
     link: Link
     notes: list[Note]
@@ -50,7 +50,7 @@ def screen(profile: Profile, chooser: FeatureChooser) -> Screening:
 
 
 class _SampleFits:
-    """One sample of a profile's rows, and the quick fits to it that the judgements share."""
+    """One sample of a profile's rows, and the quick fits to it that the checks share."""
 
     def __init__(self, profile: Profile, chooser: FeatureChooser) -> None:
         self.profile, self.chooser = profile, chooser
@@ -67,7 +67,10 @@ class _SampleFits:
 
     @cached_property
     def is_exact_line(self) -> bool:
-        """With rows to spare that could have said otherwise, or so few that nothing else could be learned."""
+        """Whether a plain linear model fits the sample exactly.
+
+        That counts only if there are more rows than weights, or the model is too small for it to be overfitting.
+        """
         accumulator = QRAccumulator(self.plain) if self.plain.width < 100 else GramAccumulator(self.plain)
         accumulator.add(self.rows, self.prices)
         statistics = accumulator.statistics()
@@ -78,7 +81,7 @@ class _SampleFits:
         return bool(variance == 0 or (is_tested and factor.unexplained**2 <= EXACT * usual))
 
     def placeholders(self) -> Flags:
-        """The suspect prices that a fit to all the others shows to be far off, unless their rows account for them."""
+        """Flags the suspect prices that are far from a fit to the other rows, unless their features explain them."""
         prices = self.profile.target
         found = np.zeros(len(prices), bool)
         if not (groups := suspect_groups(prices)):
@@ -94,18 +97,18 @@ class _SampleFits:
         return found
 
     def plausible(self) -> Flags:
-        """Which of the profile's prices, all positive, are not many times off what their rows suggest."""
+        """Flags the prices that are not many times above or below their predictions. All must be positive."""
         return self.distances(self.profile) < max(np.log(TIMES_OFF), SPREADS_OFF * _spread(self._in_logs.residuals))
 
     def distances(self, profile: Profile) -> Floats:
-        """How far each log price is from what this sample suggests for its row.
+        """Returns the absolute error of each of the profile's log prices, under the fit to this sample.
 
-        A row with ten times the amount of any sampled one may well cost ten times as much, so that is allowed for.
+        A row with ten times the amount of any sampled one may well cost ten times as much, so that is subtracted.
         """
         pilot = self._in_logs
-        # A level with one row fits that row whatever its price, so it cannot vouch for it.
-        is_lone = pilot.features.encoder.is_sparse & (pilot.means * len(self.rows) < 1.5)
-        pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_lone, 0, pilot.weights)))
+        # A level with one row fits that row whatever its price, so its weight would hide an outlier.
+        is_singleton = pilot.features.encoder.is_sparse & (pilot.means * len(self.rows) < 1.5)
+        pilot = replace(pilot, tuned=replace(pilot.tuned, weights=np.where(is_singleton, 0, pilot.weights)))
         low, high = np.fmin.reduce(self.rows.numbers), np.fmax.reduce(self.rows.numbers)
         distances = np.empty(len(profile.target))
         for rows, span in profile.batches():
@@ -116,14 +119,14 @@ class _SampleFits:
         return distances
 
     def _can_tell_apart(self, group: Flags) -> bool:
-        """Whether the columns say which rows are in the group, as they do of a luxury make or an item's list price."""
+        """Whether the features predict which rows are in the group, as they do for a luxury make or a list price."""
         is_member = group[self.places].astype(float)
         if is_member.sum() < 3:
             return False
         return PilotFit.of(self._in_logs.features, self.rows, is_member).tuned.error < float(is_member.var()) / 2
 
     def link(self) -> Link:
-        """Logarithms, unless plain prices predict clearly better. Positive prices get a floor either way."""
+        """Chooses log prices, unless plain prices predict clearly better. Either keeps positive prices positive."""
         lowest = self.profile.fields.target.low
         plain = Link(floor=lowest / 100 if lowest > 0 else None)
         if self.is_exact_line or lowest <= 0:
@@ -163,12 +166,12 @@ def _ceiling_note(profile: Profile, link: Link) -> list[Note]:
 
 
 def _ceiling(prices: Floats) -> float | None:
-    """The highest price, if far more rows have it than have any price near it."""
+    """Returns the highest price if it looks like a cap: far more rows have it than have any price near it."""
     values, counts = np.unique(prices, return_counts=True)
     is_capped = len(values) > 50 and counts[-1] > max(10, len(prices) / 100, 5 * counts[-20:-1].max())
     return float(values[-1]) if is_capped else None
 
 
 def _spread(values: Floats) -> float:
-    """A standard deviation that wild values cannot update."""
+    """Returns a robust estimate of the standard deviation, from the 80th percentile of the absolute deviations."""
     return float(np.quantile(np.abs(values - np.median(values)), 0.8)) / 1.28

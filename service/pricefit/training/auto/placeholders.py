@@ -1,16 +1,16 @@
-"""Finds, from the prices alone, those that may not be prices: placeholders such as 0, 1 or 999,999, and typos."""
+"""Finds suspect prices from the target column alone: placeholders such as 0, 1 or 999,999, and typos."""
 
 import numpy as np
 
 from pricefit.model.fields import Flags, Floats
 
 FEWEST_PRICES = 4
-"""Different prices that must remain, to judge the others by."""
+"""At least this many distinct prices must remain, for the suspect ones to be judged against."""
 MOST_PLACEHOLDERS = 5
 
 
 def zero_is_no_price(prices: Floats) -> bool:
-    """Unlike in gains and losses, or in counts, where zero is just the next step down."""
+    """Whether zero and negative values are placeholders. In gains and losses, or in counts, they are real values."""
     positive, negative = np.unique(prices[prices > 0]), prices[prices < 0]
     are_losses = len(negative) > max(2, len(prices) / 100) and len(np.unique(negative)) > MOST_PLACEHOLDERS
     if len(positive) < FEWEST_PRICES or are_losses:
@@ -20,9 +20,10 @@ def zero_is_no_price(prices: Floats) -> bool:
 
 
 def suspect_groups(prices: Floats) -> list[Flags]:
-    """Of positive prices: each value that many rows share at an end of the range, and each run beyond a wide gap.
+    """Returns a row mask for each group of suspect prices. The prices must be positive.
 
-    Only different values are counted, so a placeholder stands out however many rows have it.
+    A group is one value that many rows share near an end of the range, or a run of values beyond a wide gap. The range
+    and gaps are those of the distinct values, so a placeholder stands out however many rows have it.
     """
     values, places, counts = np.unique(prices, return_inverse=True, return_counts=True)
     if len(values) <= FEWEST_PRICES:

@@ -1,4 +1,4 @@
-"""The problems of `auto`, whose features and penalties are learned from the table."""
+"""Builds the `Problem`s of an `auto` job, whose features and penalties are learned from the table."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -15,7 +15,7 @@ from pricefit.schemas.models import Choices
 from pricefit.training.auto.additive import Family, FeatureChooser
 from pricefit.training.auto.evidence import Tuned, tune
 from pricefit.training.auto.gram import DeviceGram, needs_double_precision
-from pricefit.training.auto.huber import largest_errors, pull_in
+from pricefit.training.auto.huber import clip_targets, largest_errors
 from pricefit.training.auto.kernels.centres import KernelChoice
 from pricefit.training.auto.kernels.choice import groups_with, kernels_for
 from pricefit.training.auto.networks.descent import train_networks
@@ -32,18 +32,18 @@ from pricefit.training.progress import Progress
 from pricefit.training.runtime import choose_devices
 
 PILOT_ROWS, MOST_ROWS, MOST_CELLS = 20_000, 300_000, 6_000_000
-"""The pilot's sample, and the larger one of the stacked model."""
+"""PILOT_ROWS limits the pilot fit's sample. The other two limit the stacked model's larger one."""
 FEWEST_FOR_NETWORKS, ROUNDS, ACCIDENTAL_COPIES = 300, 2, 5
-SEVERAL = 1.25
-"""With more rows a sale than this, the pilot takes one row of each."""
+MOST_ROWS_A_SALE = 1.25
+"""If a sale has more rows than this on average, the pilot fit samples one row of each sale."""
 REPRESENTATIVE = 0.25
-"""With no more than this share held out at random, the other rows teach features as good as all of them would."""
+"""If at most this share is held out at random, the final model reuses the features learned from the other rows."""
 NOTICEABLE = 1.0
 """A group with fewer effective degrees of freedom than this is not listed among the choices."""
 
 
 def auto_problems(everything: Profile, options: JobOptions, progress: Progress) -> Problems:
-    """Each fold's features are learned without the rows that it is measured on."""
+    """Returns the final problem and the folds. A fold's features are learned without its held-out rows."""
     progress.note(stage="features")
     chooser = FeatureChooser(everything.fields, everything.sample.rows)
     screening = screen(everything, chooser)
@@ -73,15 +73,17 @@ def auto_problems(everything: Profile, options: JobOptions, progress: Progress) 
 
 @dataclass(frozen=True)
 class _Line:
+    """A linear model's features and tuned penalties, before its weights are fitted."""
+
     encoded: EncodedTable
     part: int
-    """The one that it was learned from."""
+    """The part of the split that they were learned from."""
     pilot: PilotFit
     tuned: Tuned
     choices: Choices
 
     def as_fold(self, options: JobOptions) -> Problem:
-        """Its penalties are one update behind the final ones: too near to matter, and already factored."""
+        """Uses the penalties from before the last update, which differ little and are already factorised."""
         return Problem(self.encoded, (self.part,), options, self.tuned.penalty, self.tuned.upper)
 
     def as_final(self, options: JobOptions) -> Problem:
@@ -97,9 +99,9 @@ class _Learner:
     options: JobOptions
 
     def line(self, parts: Split, part: int) -> _Line:
-        """Nothing is learned from rows outside that part."""
+        """Learns a linear model's features and penalties, from only the rows in that part of the split."""
         profile, target, chosen = self.profile, self._target, parts.rows_in((part,))
-        rows, places = sample_of(profile, chosen, PILOT_ROWS, one_a_sale=profile.rows_a_sale > SEVERAL)
+        rows, places = sample_of(profile, chosen, PILOT_ROWS, one_a_sale=profile.rows_a_sale > MOST_ROWS_A_SALE)
         features = self.chooser.features(rows, target[places], may_warp=self.link.log)
         pilot, count = PilotFit.of(features, rows, target[places]).with_huber_loss(), _effective_rows(profile, chosen)
         kernels = kernels_for(pilot, count) if may_whiten(self.options) else {}
@@ -120,19 +122,19 @@ class _Learner:
             encoded, tuned = tuned_in(is_double=True)
         encoder, far = encoded.encoder, largest_errors(target[places] - pilot.predict())
         x, y = encoder.toarray(rows.take(far)), target[places[far]]
-        statistics, pulled = pull_in(encoded.statistics((part,)), tuned, x, y)
+        statistics, clipped = clip_targets(encoded.statistics((part,)), tuned, x, y)
         noticed = {
             name: list(dict.fromkeys(self.chooser.names[j] for j in fields))
             for name, fields in _noticeable(pilot, tuned, kernels).items()
         }
         effective = round(tuned.degrees_of_freedom.sum() + 1, 1)
         choices = Choices(log_target=self.link.log, weights=encoder.width + 1, effective_weights=effective, **noticed)
-        return _Line(encoded.with_targets(places[far], pulled, part, statistics), part, pilot, tuned, choices)
+        return _Line(encoded.with_targets(places[far], clipped, part, statistics), part, pilot, tuned, choices)
 
     def stack(self, pilot: PilotFit, chosen: Flags | None, earlier: Stack | None = None) -> Stack:
-        """From the `chosen` rows, or from all."""
+        """Fits the stacked model to a sample of the `chosen` rows, or of all the rows if that is None."""
         rows, places = sample_of(self.profile, chosen, min(MOST_ROWS, MOST_CELLS // len(self.profile.fields.features)))
-        keys = self.profile.groups if self.profile.rows_a_sale > SEVERAL else self.profile.fingerprints
+        keys = self.profile.groups if self.profile.rows_a_sale > MOST_ROWS_A_SALE else self.profile.fingerprints
         folds = (scramble(keys[places], seed=-2) % FOLDS).astype(int)
         train = partial(train_networks, seed=self.options.seed, heartbeat=self.profile.heartbeat)
         return fit_stack(pilot, Examples(rows, self._target[places]), folds, self._texts, train, earlier)
@@ -147,17 +149,22 @@ class _Learner:
 
 
 def _effective_rows(profile: Profile, chosen: Flags | slice) -> float:
-    """How many sales these rows are. A few copies are an export's accident, but many are sales at a list price."""
+    """Returns how many independent sales the chosen rows amount to.
+
+    A few identical rows count once, as an accident of the export. Many are taken to be real sales at a list price.
+    """
     fingerprints = profile.fingerprints[chosen]
     return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES) / profile.rows_a_sale
 
 
 def _noticeable(pilot: PilotFit, tuned: Tuned, kernels: dict[str, KernelChoice]) -> dict[str, list[int]]:
-    """The fields whose curves, words or kernels the penalties left some say."""
-    features, has_say = pilot.features, tuned.degrees_of_freedom > NOTICEABLE
+    """Returns the fields whose curves, words or kernels have more than NOTICEABLE degrees of freedom."""
+    features, is_noticeable = pilot.features, tuned.degrees_of_freedom > NOTICEABLE
     noticed = {
-        name: np.unique(features.fields[(features.families == family) & has_say[pilot.tuned.groups.of_column]]).tolist()
+        name: np.unique(
+            features.fields[(features.families == family) & is_noticeable[pilot.tuned.groups.of_column]]
+        ).tolist()
         for name, family in (("curves", Family.RAMP), ("words", Family.WORD))
     }
-    last = zip(kernels.items(), has_say[len(pilot.tuned.degrees_of_freedom) :], strict=True)
+    last = zip(kernels.items(), is_noticeable[len(pilot.tuned.degrees_of_freedom) :], strict=True)
     return noticed | {name: each.fields for (name, each), is_noticed in last if is_noticed}

@@ -1,4 +1,4 @@
-"""Where each number's curve bends, and on what scale its trend runs."""
+"""Chooses each number's spline: its knots, and the scale of its trend, from linear to logarithmic."""
 
 import math
 from dataclasses import replace
@@ -13,13 +13,13 @@ MOST_RAMPS, SAMPLE = 500, 4_000
 TAIL = 0.01
 """The share of rows at each end of a column that count as beyond its usual range."""
 TAIL_STEP = 0.2
-"""Between the knots of a long tail, in damped units: each is about twice as far out as the last."""
+"""The spacing of a long tail's knots, in damped units. Each knot is about twice as far out as the one before."""
 
 
 def splines_for(fields: Integers, numbers: Floats, extremes: Floats, may_warp: list[bool]) -> tuple[Splines, Flags]:
-    """Also returns which ramps are in a tail.
+    """Returns the splines, and whether each ramp is in a tail.
 
-    `numbers` is (n, fields), in random order, and `extremes` holds their least and greatest in the whole table.
+    `numbers` is (n, fields), in random order. `extremes` is (2, fields): the whole table's minima and maxima.
     """
     fills = np.array([np.median(known) if len(known := each[~np.isnan(each)]) else 0 for each in numbers.T], float)
     numbers = np.asfortranarray(filled(numbers, fills))
@@ -44,16 +44,20 @@ def splines_for(fields: Integers, numbers: Floats, extremes: Floats, may_warp: l
 
 
 def _usual_ramps(knots: Floats) -> Floats:
-    """Each ramp's start, width and height.
+    """Returns the start, width and height of each ramp between the knots.
 
-    Equal penalties on ramps of these heights make the curve a random walk, half in rank and half in value.
+    With these heights, equal penalties on the ramps are a random-walk prior on the curve, half in the number's rank and
+    half in its value.
     """
     widths = np.diff(knots)
     return np.column_stack([knots[:-1], widths, np.sqrt((1 / max(len(widths), 1) + widths / widths.sum()) / 2)])
 
 
 def _tail_ramps(edge: float, end: float) -> Floats:
-    """Ramps as high as the distances that were damped, so that the curve can follow sales in a long tail."""
+    """Returns the start, width and height of each ramp in a tail.
+
+    The heights undo the trend's damping, so that the curve can follow the sales in a long tail.
+    """
     if abs(end - edge) < 2 * TAIL_STEP:
         return np.empty((0, 3))
     knots = np.sort(np.linspace(edge, end, min(12, math.ceil(abs(end - edge) / TAIL_STEP)) + 1))
@@ -62,7 +66,7 @@ def _tail_ramps(edge: float, end: float) -> Floats:
 
 
 def _scale(column: Floats, may_warp: bool) -> float:
-    """The warp that leaves an amount least skewed, if it clearly beats none."""
+    """Returns the asinh scale that leaves the column least skewed, or a linear one unless that is clearly worse."""
     straight = 1e4 * (float(np.abs(column).max()) or 1)
     if not may_warp or column.min() < 0 or len(np.unique(column)) < 3:
         return straight
@@ -77,7 +81,7 @@ def _skew(values: Floats) -> float:
 
 
 def _knots(column: Floats, count: int) -> Floats:
-    """At quantiles, but a value that many rows share takes up no more than one ramp's worth."""
+    """Returns knots at quantiles. A value that many rows share counts as no more than one ramp's share of the rows."""
     values, counts = np.unique(column, return_counts=True)
     if len(values) <= count + 1:
         return values if len(values) > 2 else values[:0]

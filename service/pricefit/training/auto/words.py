@@ -11,7 +11,7 @@ FEWEST_USES, MOST_WORDS, MOST_WORDS_A_CELL = 3, 500, 24
 
 
 def common_words(fields: Fields, texts: list[Text]) -> list[Words]:
-    """The commonest words that tie levels together. `texts` has one entry for each categorical field."""
+    """Returns blocks of the commonest words that several levels share. `texts` has one for each categorical field."""
     rows = {}
     for j, (field, text) in enumerate(zip(fields.categorical, texts, strict=True)):
         if np.count_nonzero(counts := np.array(field.counts)) > TEXT_LEVELS:
@@ -27,7 +27,7 @@ def common_words(fields: Fields, texts: list[Text]) -> list[Words]:
 
 
 def _words(text: Text, field: int, chosen: Integers) -> Words:
-    """A level with too many of the chosen words keeps the rarest, which are the last."""
+    """Builds one field's block. A level with too many of the `chosen` words keeps the rarest, which come last."""
     uses = text.uses[:, chosen].sorted_indices()
     counts = np.diff(uses.indptr)
     levels = np.repeat(np.arange(len(counts)), counts)

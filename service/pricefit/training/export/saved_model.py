@@ -22,7 +22,7 @@ NAN = np.float64(np.nan)
 
 
 def write_saved_model(saved: SavedVersion, folder: Path) -> None:
-    """A graph and a session, since a `tf.function` would rename an input such as "Gr Liv Area"."""
+    """Writes the version as a SavedModel, built as a graph: a `tf.function` would rename inputs like "Gr Liv Area"."""
     estimator, v1 = Estimator(saved.predictor(), saved.rows()), tf.compat.v1
     with tf.Graph().as_default(), v1.Session() as session:
         inputs = {
@@ -38,8 +38,10 @@ def write_saved_model(saved: SavedVersion, folder: Path) -> None:
 
 
 def _loadable(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    """`tf.saved_model.load` makes each name a Python parameter, with "_" for its punctuation. So "m²" becomes "m2",
-    and a name such as "class", or one that would then equal another, gains a "_".
+    """Renames the inputs that `tf.saved_model.load` could not turn into Python parameters.
+
+    It replaces a name's punctuation with "_", which is not always enough. So "m²" becomes "m2" here, and a keyword such
+    as "class", or a name that would collide with another, gains a "_".
     """
     parameters, renamed = set[str](), {}
     for name, tensor in inputs.items():
@@ -52,7 +54,7 @@ def _loadable(inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
 
 
 def _outputs(estimator: Estimator, inputs: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-    """A row that the service would price from only some of its facts gets NaN."""
+    """Returns the signature's outputs. They are NaN for a row that the service would price with a partial model."""
     predictor, fields, xp = (
         estimator.predictor,
         estimator.predictor.fields,
@@ -95,6 +97,6 @@ def _matrix(columns: list[tf.Tensor], count: tf.Tensor, dtype: tf.DType) -> tf.T
 
 
 def _interp(x: tf.Tensor, knots: Floats, values: Floats) -> tf.Tensor:
-    """As `np.interp`: the first value, plus as much of each later step as x has climbed."""
-    climbed = tf.clip_by_value((x[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
-    return tf.reduce_sum(climbed * np.diff(values), axis=1) + values[0]
+    """`np.interp` for tensors: the first value, plus each segment's rise times the share of it that is below x."""
+    fractions = tf.clip_by_value((x[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+    return tf.reduce_sum(fractions * np.diff(values), axis=1) + values[0]

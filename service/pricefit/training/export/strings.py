@@ -22,19 +22,19 @@ WORD = r"[\pL\pN]+(?:\.\p{Nd}+)?"
 
 
 def codes_of(field: Field, labels: tf.Tensor) -> tf.Tensor:
-    """A label is found as it is, or else with its case and spacing ignored. A blank or "n/a" is missing."""
+    """Returns each label's code, by an exact match or else ignoring case and spacing. A blank or "n/a" is MISSING."""
     exact = {level: code for code, level in enumerate(field.levels) if field.counts[code]}
     loose = {level_key(level): code for level, code in exact.items()}
     loose = dict.fromkeys(NO_LEVEL, MISSING) | loose
     tidied = tf.strings.regex_replace(
-        tf.strings.strip(tf.strings.regex_replace(_folded(labels), r"\s+", " ")), r"\.$", ""
+        tf.strings.strip(tf.strings.regex_replace(_casefolded(labels), r"\s+", " ")), r"\.$", ""
     )
     codes = _looked_up(exact, labels, UNSEEN)
     return tf.where(tf.equal(codes, UNSEEN), _looked_up(loose, tidied, UNSEEN), codes)
 
 
 def days_of(dates: tf.Tensor) -> tf.Tensor:
-    """From "2024-07-31" to days since 1970-01-01. An empty text is NaN, and any other fails the call."""
+    """Converts dates like "2024-07-31" to days since 1970-01-01. "" gives NaN, and any other format fails the call."""
     is_valid = tf.strings.regex_full_match(dates, r"(\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01]))?")
     with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(is_valid), ["A date must be YYYY-MM-DD"])]):
         text = tf.where(tf.equal(dates, ""), "1970-01-01", dates)
@@ -48,7 +48,10 @@ def days_of(dates: tf.Tensor) -> tf.Tensor:
 
 
 def reading_labels(block: Block, labels: Sequence[tf.Tensor]) -> Block:
-    """The block, which for a level never seen reads the label itself. `labels` has each categorical field's."""
+    """Returns a copy of the block that encodes an unseen level from its label, in TensorFlow's string ops.
+
+    `labels` has one tensor for each categorical field. A block that does not read text is returned as it is.
+    """
     if not isinstance(block, Words | Effect | TextNumbers):
         return block
     field, read = int(block.field), _READERS[type(block)]
@@ -65,7 +68,7 @@ def reading_labels(block: Block, labels: Sequence[tf.Tensor]) -> Block:
 
 
 def _word_columns(block: Words, labels: tf.Tensor) -> tf.Tensor:
-    words = _found(WORD, _folded(labels), 3)
+    words = _matches(WORD, _casefolded(labels), 3)
     pair = tf.where(tf.equal(words[:, 2:3], ""), "", words[:, :1] + " " + words[:, 1:2])
     places = _distinct_places(unpacked(block.vocabulary), tf.concat([words, pair], 1))
     places = tf.pad(places, [(0, 0), (0, block.entries)], constant_values=block.width)[:, : block.entries]
@@ -73,7 +76,7 @@ def _word_columns(block: Words, labels: tf.Tensor) -> tf.Tensor:
 
 
 def _effect(block: Effect, labels: tf.Tensor) -> tf.Tensor:
-    words = _found(WORD, _folded(labels), 1)
+    words = _matches(WORD, _casefolded(labels), 1)
     places = _distinct_places(unpacked(block.terms), tf.concat([words, words[:, :-1] + " " + words[:, 1:]], 1))
     count = tf.reduce_sum(tf.cast(places < len(block.term_weights), tf.float64), axis=1, keepdims=True)
     total = tf.reduce_sum(tf.gather(np.append(block.term_weights, 0), places), axis=1, keepdims=True)
@@ -82,7 +85,7 @@ def _effect(block: Effect, labels: tf.Tensor) -> tf.Tensor:
 
 def _text_numbers(block: TextNumbers, labels: tf.Tensor) -> tf.Tensor:
     keys, pattern = unpacked(block.keys), NUMBER_AND_UNIT.pattern
-    found = _found(pattern, tf.strings.lower(labels, "utf-8"), 1)
+    found = _matches(pattern, tf.strings.lower(labels, "utf-8"), 1)
     digits, units = (tf.strings.regex_replace(found, pattern, part) for part in (r"\1", r"\2"))
     numbers = tf.strings.to_number(
         tf.where(tf.equal(found, ""), "nan", tf.strings.regex_replace(digits, ",", "")), tf.float64
@@ -98,21 +101,21 @@ def _text_numbers(block: TextNumbers, labels: tf.Tensor) -> tf.Tensor:
 _READERS: dict[type, Any] = {Words: _word_columns, Effect: _effect, TextNumbers: _text_numbers}
 
 
-def _folded(labels: tf.Tensor) -> tf.Tensor:
-    """As `str.casefold`, for all but a few rare letters."""
+def _casefolded(labels: tf.Tensor) -> tf.Tensor:
+    """Does what `str.casefold` does, for all but a few rare letters."""
     lower = tf.strings.lower(labels, "utf-8")
     return tf.strings.regex_replace(tf.strings.regex_replace(lower, "ß", "ss"), "ς", "σ")
 
 
-def _found(pattern: str, texts: tf.Tensor, fewest: int) -> tf.Tensor:
-    """(n, at least `fewest`): each text's matches of `pattern`, padded with empty texts."""
+def _matches(pattern: str, texts: tf.Tensor, fewest: int) -> tf.Tensor:
+    """Returns each text's matches of `pattern` as (n, at least `fewest`), padded with empty strings."""
     marked = tf.strings.regex_replace(texts, f"(?s)({pattern})|.", "\\1\t")
     matches = tf.strings.split(tf.strings.regex_replace(marked, "^\t+|(\t)\t+", "\\1"), "\t").to_tensor("")
     return tf.pad(matches, [(0, 0), (0, fewest)], constant_values="")
 
 
 def _distinct_places(vocabulary: list[str], words: tf.Tensor) -> tf.Tensor:
-    """Each row's known words' places in the vocabulary, ascending and once each, padded with its length."""
+    """Returns the sorted, distinct vocabulary indices of each row's words, padded with `len(vocabulary)`."""
     places = tf.sort(_looked_up({word: place for place, word in enumerate(vocabulary)}, words, len(vocabulary)))
     is_repeat = tf.equal(places, tf.pad(places[:, :-1], [(0, 0), (1, 0)], constant_values=-1))
     return tf.sort(tf.where(is_repeat, np.int64(len(vocabulary)), places))

@@ -12,9 +12,9 @@ from pricefit.training.linalg.statistics import Statistics, add_product, triangl
 
 FEWEST_CELLS, MOST_CELLS = 2**21, 2**24
 DENSE = 1 / 16
-"""With more than this share of the sparse cells set, their products are quicker as a dense matrix's."""
+"""If more than this share of the sparse cells are set, multiplying them as a dense matrix is faster."""
 SMALLEST_EIGENVALUE = 1e-6
-"""Of the numbers' correlations. Above this, a GramAccumulator matrix leaves the weights about ten digits."""
+"""If the dense columns' correlation matrix has no smaller eigenvalue, a Gram matrix gives weights to ten digits."""
 
 
 class Accumulator(Protocol):
@@ -24,7 +24,7 @@ class Accumulator(Protocol):
 
 
 class _Shifted:
-    """Rows as [1 | dense − shift | y − shift]. The first rows' means are the shift: it saves the sums' digits."""
+    """Lays rows out as [1 | dense − shift | y − shift]. The shift is the first batch's mean, to limit cancellation."""
 
     def __init__(self, encoder: FeatureEncoder) -> None:
         self.encoder, self.count = encoder, 0
@@ -41,7 +41,7 @@ class _Shifted:
 
 
 class QRAccumulator(_Shifted):
-    """Keeps R of the rows' QR decomposition: right on any table, at ten times the cost of `GramAccumulator`."""
+    """Keeps R of the rows' QR decomposition. It is accurate on any table, at ten times `GramAccumulator`'s cost."""
 
     def __init__(self, encoder: FeatureEncoder) -> None:
         super().__init__(encoder)
@@ -57,7 +57,7 @@ class QRAccumulator(_Shifted):
 
 
 class Sums(NamedTuple):
-    """Of products: among the shifted columns, of the sparse columns with those, and among the sparse columns."""
+    """The Gram matrix in three blocks: shifted × shifted columns, sparse × shifted, and sparse × sparse."""
 
     dense: Floats
     mixed: Floats
@@ -73,13 +73,13 @@ class GramAccumulator(_Shifted):
         self._waiting: list[tuple[Rows, Floats]] = []
 
     def add(self, rows: Rows, target: Floats) -> None:
-        """Wide sums take long to go over, so rows wait until there are enough to be worth that."""
+        """Buffers the rows until there are as many as columns, since each update touches the whole Gram matrix."""
         self._waiting.append((rows, target))
         if sum(len(target) for _, target in self._waiting) >= self.encoder.width:
             self._add_waiting()
 
     def statistics(self) -> Statistics:
-        """Ends the pass."""
+        """Returns the statistics of all the rows added. It releases the sums, so it can be called only once."""
         self._add_waiting()
         assert self._sums, "Statistics need rows"
         (dense, mixed, sparse), self._sums = self._sums, None
@@ -112,7 +112,7 @@ class GramAccumulator(_Shifted):
             self.count, target = self.count + len(piece), target[len(piece) :]
 
     def dense_sums(self, rows: Rows, target: Floats) -> tuple[FeatureMatrix, Floats, Floats]:
-        """The rows' features, their shifted dense columns, and those columns' sums of products."""
+        """Returns the rows' features, their shifted dense columns, and the Gram matrix of those columns."""
         x = self.encoder.encode(rows)
         block = self.shifted(x.dense, target)
         return x, block, block.T @ block
@@ -127,7 +127,7 @@ class GramAccumulator(_Shifted):
 
 
 def is_well_conditioned(statistics: Statistics, encoder: FeatureEncoder) -> bool:
-    """Whether `GramAccumulator` kept enough digits. Only the dense columns can spoil it."""
+    """Whether `GramAccumulator` kept enough digits. Only the dense columns can cause it to lose them."""
     varied = np.flatnonzero(statistics.spread[: encoder.dense_width])
     spread = statistics.spread[varied]
     correlation = statistics.covariance[np.ix_(varied, varied)] / spread / spread[:, None]

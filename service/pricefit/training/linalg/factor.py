@@ -18,7 +18,7 @@ BLOCK = 64
 
 @dataclass(frozen=True)
 class Factor:
-    """Least squares is upper·w[kept] = projection. Every other weight is 0."""
+    """The least-squares weights solve upper·w[kept] = projection. Every other weight is 0."""
 
     kept: Integers
     upper: Floats
@@ -26,7 +26,7 @@ class Factor:
     projection: Floats
     """(r,)"""
     unexplained: float
-    """The standard deviation of the target that the kept columns leave."""
+    """The standard deviation of the residuals of a fit to the kept columns."""
 
     @classmethod
     def of(cls, statistics: Statistics, kept: Integers, upper: Floats) -> "Factor":
@@ -39,7 +39,7 @@ class Factor:
 
 
 def factorise(statistics: Statistics, penalty: Penalty, redundant: Flags | bool = False) -> Factor:
-    """Of the table whose squared loss is this one's plus the penalty. Naming `redundant` columns saves time."""
+    """Returns the factor for squared loss plus the penalty. Flagging columns known to be `redundant` saves time."""
     if statistics.exact_root is None and (factor := _cholesky(statistics, penalty, redundant)):
         return factor
     statistics = statistics.with_penalty(penalty)
@@ -57,19 +57,19 @@ def cholesky(matrix: Floats) -> Floats:
 
 
 def solved(upper: Floats, right: Floats) -> Floats:
-    """(Uᵀ·U)⁻¹·right"""
+    """Returns (Uᵀ·U)⁻¹·right, where U is `upper`."""
     solution: Floats = linalg.cho_solve((upper.T, True), right, check_finite=False)
     return solution
 
 
 def inverted(upper: Floats) -> Floats:
-    """The inverse of an upper triangle."""
+    """Returns the inverse of an upper triangular matrix."""
     inverse: Floats = linalg.lapack.dtrtri(upper.T, lower=True)[0].T if len(upper) else upper
     return inverse
 
 
 def _cholesky(statistics: Statistics, penalty: Penalty, redundant: Flags | bool) -> Factor | None:
-    """The quick way, which works when no other column is redundant."""
+    """The fast path. Returns None if a column is redundant that is neither constant nor flagged in `redundant`."""
     covariance = penalty.added_to(statistics.covariance[:-1, :-1])
     spread = np.where(redundant, 0, spread_of(covariance, statistics.mean[:-1]))
     kept = np.flatnonzero(spread)
@@ -83,9 +83,9 @@ def _cholesky(statistics: Statistics, penalty: Penalty, redundant: Flags | bool)
 
 
 def _independent(statistics: Statistics) -> Integers:
-    """The columns that add something to those before them, by GramAccumulator–Schmidt with a second projection.
+    """Returns the columns that are independent of those before them, by Gram–Schmidt with reorthogonalisation.
 
-    A pivoted QR would find the rank too, but would drop whichever columns it pleased.
+    A pivoted QR would find the rank too, but would not always drop the later of two dependent columns.
     """
     inverse = reciprocal(statistics.spread[:-1])
     columns = (statistics.root[:, :-1] * inverse).T
@@ -94,17 +94,18 @@ def _independent(statistics: Statistics) -> Integers:
     basis, kept = np.empty_like(columns), list[int]()
     for start in range(0, len(columns), BLOCK):
         settled = len(kept)
-        for index, column in enumerate(_beyond(columns[start : start + BLOCK], basis[:settled]), start):
-            rest = _beyond(column, basis[settled : len(kept)])
+        for index, column in enumerate(_orthogonalised(columns[start : start + BLOCK], basis[:settled]), start):
+            rest = _orthogonalised(column, basis[settled : len(kept)])
             if (length := np.linalg.norm(rest)) > tolerances[index] and len(kept) < len(rest):
-                if length < 1e-4:  # what the first projections left is no longer small beside it
-                    rest = _beyond(rest, basis[: len(kept)])
+                if length < 1e-4:  # the earlier projections' rounding errors matter for so short a vector
+                    rest = _orthogonalised(rest, basis[: len(kept)])
                 basis[len(kept)] = rest / np.linalg.norm(rest)
                 kept.append(index)
     return np.array(kept, int)
 
 
-def _beyond(vectors: Floats, basis: Floats) -> Floats:
+def _orthogonalised(vectors: Floats, basis: Floats) -> Floats:
+    """Removes the vectors' components along the orthonormal `basis`. The second pass removes rounding errors."""
     for _ in range(2):
         vectors = vectors - vectors @ basis.T @ basis
     return vectors

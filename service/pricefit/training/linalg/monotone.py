@@ -1,4 +1,4 @@
-"""Holds a line's curves to one direction, at the least cost in squared error."""
+"""Monotonic constraints: makes a linear model's curves only rise or only fall, at the least cost in squared error."""
 
 import numpy as np
 from scipy import linalg, optimize
@@ -11,12 +11,12 @@ from pricefit.model.fields import Floats, Integers
 def held_to_directions(
     weights: Floats, encoder: FeatureEncoder, signs: Integers, kept: Integers, upper: Floats
 ) -> Floats:
-    """The nearest (width,) weights whose curve for each numeric field has that field's sign, unless that is 0.
+    """Returns the nearest (width,) weights whose curve for each numeric field rises or falls as its sign says.
 
-    Nearness is in the loss's own curvature, upperᵀ·upper on the `kept` columns. So the optimum with no constraints
-    becomes the optimum with them. The dual of that problem is non-negative least squares.
+    A sign of 0 leaves the field free. Distance is measured by the loss's Hessian, upperᵀ·upper on the `kept` columns,
+    so the unconstrained optimum maps to the constrained one. The dual problem is non-negative least squares.
     """
-    trends, ramps, steepness, directions = _stretches(encoder, signs)
+    trends, ramps, steepness, directions = _segments(encoder, signs)
     slopes = np.zeros((len(trends), len(weights)))
     slopes[np.arange(len(trends)), ramps] = directions * steepness
     slopes[np.arange(len(trends)), trends] = directions
@@ -36,10 +36,11 @@ def held_to_directions(
     return weights
 
 
-def _stretches(encoder: FeatureEncoder, signs: Integers) -> tuple[Integers, Integers, Floats, Integers]:
-    """For each straight piece of those curves: its trend's column, its ramp's column and slope, and its direction.
+def _segments(encoder: FeatureEncoder, signs: Integers) -> tuple[Integers, Integers, Floats, Integers]:
+    """Returns each constrained linear segment's trend column, ramp column, ramp slope and direction.
 
-    Beyond its ramps, and in a plain line, a curve is its trend alone. That piece has the trend as its ramp too.
+    Beyond its ramps, and in a model with no splines, a curve is its trend alone. For that segment, the trend's column
+    is also given as the ramp's.
     """
     splines = next(iter(encoder.blocks_of(Splines)), None)
     fields = splines.fields if splines else np.arange(len(signs))

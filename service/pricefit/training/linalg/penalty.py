@@ -28,7 +28,7 @@ class Penalty:
         return Penalty(self.diagonal * factor, blocks)
 
     def added_to(self, matrix: Floats) -> Floats:
-        """A copy of `matrix`, whose first rows and columns are the weights'."""
+        """Returns a copy of `matrix` plus the penalty. Its first rows and columns must be those of the weights."""
         total, places = matrix.copy(), np.arange(len(self.diagonal))
         total[places, places] += self.diagonal
         for block in self.blocks:

@@ -37,7 +37,7 @@ class Scaling(NamedTuple):
         return scaled
 
     def original(self, layers: Sequence[Layer]) -> list[Layer]:
-        """The same function as `layers`, from unscaled inputs to the target's own units."""
+        """Returns layers that compute the same function as `layers`, but on unscaled inputs and targets."""
         weights, bias = layers[0]
         weights = self.basis[:, None] * weights if self.is_diagonal else self.basis @ weights
         *hidden, (weights, bias) = Layer(weights, bias - (self.centre[None] @ weights)[0]), *layers[1:]
@@ -52,10 +52,10 @@ class Scaling(NamedTuple):
         return Layer(weights / self.unit, (layer.bias + self.centre @ layer.weights - self.origin) / self.unit)
 
     def after_z_scores(self, spread: Floats) -> tuple["Scaling", "Scaling"]:
-        """These inputs in two steps, of which the first takes z-scores of the dense columns, whose `spread` is given.
+        """Splits the input scaling into two: z-scores of the dense columns, whose `spread` is given, and the rest.
 
-        Scaling a sparse column would fill in its zeros, so the second step is applied to the weights instead.
-        The first keeps a number such as a date within single precision.
+        The first is applied to the rows, and keeps a number such as a date within single precision. The second is
+        applied to the weights, since applying it to a sparse column would fill in its zeros.
         """
         dense, sizes = len(spread), np.ones(len(self.centre))
         sizes[:dense] = np.where(spread > 0, spread, 1)
@@ -68,15 +68,15 @@ def raw(width: int) -> Scaling:
 
 
 def z_scores(statistics: Statistics, is_sparse: Flags, learned: Penalty | None) -> Scaling:
-    """Sparse columns are only centred: a rare level's z-score is huge, and throws a small batch."""
+    """Standardises the dense columns. Sparse ones are only centred, as a rare level's huge z-score upsets a batch."""
     return Scaling(statistics.mean[:-1], reciprocal(column_sizes(statistics, is_sparse, learned)))
 
 
 def whitened(statistics: Statistics, factor: Factor, as_operator: bool = False) -> Scaling:
-    """Uncorrelated inputs of variance 1.
+    """Returns the scaling that makes the inputs uncorrelated, with variance 1.
 
-    The loss curves equally in all directions, so any rate below 1 converges.
-    `as_operator` saves inverting a wide factor, if the basis is only ever to multiply weights.
+    The loss then curves equally in all directions, so any learning rate below 1 converges. `as_operator` avoids
+    inverting a wide factor, but its basis can only be used to multiply weights.
     """
     if len(factor.kept) == len(statistics.mean) - 1:
         return Scaling(statistics.mean[:-1], _inverse_operator(factor.upper) if as_operator else factor.inverse)
@@ -91,9 +91,9 @@ def _inverse_operator(upper: Floats) -> LinearOperator:
 
 
 def column_sizes(statistics: Statistics, is_sparse: Flags, learned: Penalty | None) -> Floats:
-    """What one unit of each column is: a number's standard deviation, 1 for a sparse one, 0 for a constant.
+    """Returns each column's scale: its standard deviation if it is dense, 1 if sparse, and 0 if constant.
 
-    A learned penalty adds to that, since it can curve the loss far more than the rows do.
+    A learned penalty is added to the scale's square, since it can curve the loss far more than the rows do.
     """
     spread = statistics.spread[:-1]
     sizes: Floats = np.where(is_sparse & (spread > 0), 1, spread)

@@ -25,7 +25,7 @@ class Statistics:
     covariance: Floats
     """(d + 1, d + 1), divided by `count`."""
     exact_root: Floats | None = None
-    """From a QR of the rows. It keeps twice the digits of a root taken from the covariance."""
+    """`root`, if it came from a QR of the rows. That keeps twice the digits of one computed from the covariance."""
 
     @classmethod
     def from_root(cls, count: int, mean: Floats, root: Floats) -> "Statistics":
@@ -57,7 +57,7 @@ class Statistics:
 
     @cached_property
     def root(self) -> Floats:
-        """At most d + 1 rows, with rootᵀ·root = covariance."""
+        """A matrix of at most d + 1 rows, with rootᵀ·root = covariance."""
         if self.exact_root is not None:
             return self.exact_root
         inverse = reciprocal(self.spread)
@@ -71,11 +71,11 @@ class Statistics:
         return root
 
     def about_zero(self) -> "Statistics":
-        """As a model with no intercept sees the table: second moments in the place of the covariance."""
+        """Returns the statistics for a model with no intercept: a zero mean, and second moments as the covariance."""
         return self._plus_rows(self.mean[None], mean=np.zeros_like(self.mean))
 
     def with_penalty(self, penalty: Penalty) -> "Statistics":
-        """The table whose squared loss is this one's plus the penalty."""
+        """Returns statistics whose squared loss equals this one's plus the penalty."""
         if self.exact_root is None or penalty.blocks:
             return Statistics(self.count, self.mean, penalty.added_to(self.covariance))
         if not penalty.diagonal.any():
@@ -83,7 +83,7 @@ class Statistics:
         return self._plus_rows(np.diag(np.append(np.sqrt(penalty.diagonal), 0)), self.mean)
 
     def mean_squared_error(self, weights: Floats, bias: Floats | float) -> Floats:
-        """Of x·weights + bias, for each column of the (d, k) weights."""
+        """Returns the mean squared error of x·weights + bias, for each column of the (d, k) weights."""
         residual = np.vstack([weights, -np.ones(weights.shape[1])])
         if self.exact_root is None:
             variance = np.sum(residual * (self.covariance @ residual), axis=0).clip(0)
@@ -99,7 +99,7 @@ class Statistics:
 
 
 def spread_of(covariance: Floats, mean: Floats) -> Floats:
-    """Each column's standard deviation: exactly 0 for a constant."""
+    """Returns each column's standard deviation, which is exactly 0 if the column varies only by rounding."""
     spread = np.sqrt(covariance.diagonal().clip(0))
     return np.where(spread > ROUNDING * np.abs(mean), spread, 0)
 
@@ -110,12 +110,12 @@ def add_product(matrix: Floats, left: Floats, right: Floats) -> None:
 
 
 def triangle(matrix: Floats) -> Floats:
-    """R of the matrix's QR decomposition, without its rows of zeros."""
+    """Returns R of the matrix's QR decomposition, without its rows of zeros."""
     factor: Floats = linalg.qr(matrix, mode="raw", check_finite=False)[1]
     return factor
 
 
 def reciprocal(values: Floats) -> Floats:
-    """1/x, and 0 for 0."""
+    """Returns 1/x, or 0 where x is 0."""
     inverse: Floats = np.divide(1, values, out=np.zeros_like(values), where=values != 0)
     return inverse

@@ -55,7 +55,7 @@ def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingR
         chosen=problems.choices and problems.choices.model_copy(update={"networks": round(fit.network_share, 2)}),
         metrics=measure(rows.actual, predicted, fields.target.mean, Estimator(predictor, rows).covered),
         importance=importance(predictor.outputs, profile.sample.rows, fields),
-        warnings=_gathered(
+        warnings=_merged(
             *fit.warnings,
             *_missing_targets(profile),
             *problems.notes,
@@ -66,9 +66,9 @@ def findings(problems: Problems, fit: Fit, predictor: Predictor, rows: TrainingR
     )
 
 
-def _gathered(*notes: Note) -> list[Note]:
-    """Many warnings with one code become one, which lists their columns."""
-    gathered = []
+def _merged(*notes: Note) -> list[Note]:
+    """Merges warnings that share a code into one that lists their columns, if there are more than MOST_ALIKE."""
+    merged = []
     for code in dict.fromkeys(note.code for note in notes):
         first, *others = alike = [note for note in notes if note.code == code]
         if len(alike) > MOST_ALIKE:
@@ -81,8 +81,8 @@ def _gathered(*notes: Note) -> list[Note]:
                 alike = [remedies.train(f"{remedy.finding} {more}", remedy.condition, exclude=columns).note(code)]
             else:
                 alike = [Note(code=code, message=f"{first.message} {more}")]
-        gathered += alike
-    return gathered
+        merged += alike
+    return merged
 
 
 def _missing_targets(profile: Profile) -> list[Note]:

@@ -1,4 +1,4 @@
-"""Finds a column that gives the price away, such as a fee or a total, and pairs that do, such as a rate and an area."""
+"""Finds target leakage: a column that reveals the price, such as a fee, or a pair, such as a rate and an area."""
 
 import math
 import re
@@ -15,7 +15,10 @@ from pricefit.schemas.common import Note
 
 FEWEST_ROWS, MOST_ROWS, ROWS_FOR_PAIRS, MOST_FOR_PAIRS = 30, 1_000, 60, 80
 LEFT_UNEXPLAINED, LEFT_BY_A_PAIR = 0.08, 0.02
-"""Of the price's spread. The best honest columns, such as a diamond's weight, leave about 0.2."""
+"""A column, or a pair, is a leak if it leaves less than this share of the price's spread unexplained.
+
+The best legitimate columns, such as a diamond's weight, leave about 0.2.
+"""
 NAMED_LIKE_A_PRICE = re.compile(r"pri[cx]|preis|precio|rate|per|unit|cost|value|amount|[/$€£]", re.IGNORECASE)
 
 
@@ -25,7 +28,7 @@ def leaks(predictor: Predictor, training: TrainingRows) -> list[Note]:
         return []
     stride, names = len(sample.target) // MOST_ROWS + 1, fields.names
     numbers, prices = sample.rows.numbers[::stride], sample.target[::stride]
-    found = {j: f"Column {quoted(names[j])} alone" for j, column in enumerate(numbers.T) if _gives_away(column, prices)}
+    found = {j: f"Column {quoted(names[j])} alone" for j, column in enumerate(numbers.T) if _is_leak(column, prices)}
     if not found and (pair := _pair(numbers, prices)):
         leak, other = sorted(pair, key=lambda j: not NAMED_LIKE_A_PRICE.search(names[j]))
         found[leak] = f"Column {quoted(names[leak])}, together with {quoted(names[other])},"
@@ -43,7 +46,7 @@ def leaks(predictor: Predictor, training: TrainingRows) -> list[Note]:
 
 
 def _pair(numbers: Floats, prices: Floats) -> tuple[int, int] | None:
-    """Two columns whose product, quotient or sum is the price, but for its unit."""
+    """Returns two columns whose product, quotient or sum is nearly proportional to the price, if there are any."""
     numbers, prices = (each[prices > 0][:: len(prices) // ROWS_FOR_PAIRS + 1] for each in (numbers, prices))
     usable = np.flatnonzero(np.sum(numbers > 0, axis=0) > 0.8 * len(prices))[:MOST_FOR_PAIRS]
     if len(usable) < 2 or len(np.unique(prices)) < FEWEST_ROWS:
@@ -57,7 +60,7 @@ def _pair(numbers: Floats, prices: Floats) -> tuple[int, int] | None:
     return (int(usable[second[best]]), int(usable[first[best]])) if is_leak else None
 
 
-def _gives_away(column: Floats, price: Floats) -> bool:
+def _is_leak(column: Floats, price: Floats) -> bool:
     known = ~np.isnan(column)
     column, price = column[known], price[known]
     if len(np.unique(price)) < FEWEST_ROWS or not _are_related(column, price):
@@ -67,17 +70,18 @@ def _gives_away(column: Floats, price: Floats) -> bool:
 
 
 def _are_related(column: Floats, price: Floats) -> bool:
-    """A quick first test, which most columns fail: whether their ranks go together, one way or the other."""
+    """Whether the column's rank correlation with the price is beyond ±0.5. This cheap test rules out most columns."""
     ranks = [np.sort(each).searchsorted(each) for each in (column, price)]
     return bool(ranks[0].any()) and bool(np.abs(np.corrcoef(ranks)).min() > 0.5)
 
 
 def _unexplained(column: Floats, price: Floats) -> float:
-    """How far a price strays from those of its two neighbours in the column, as a share of the prices' spread.
+    """Returns the share of the prices' spread that no smooth function of the column explains.
 
-    That finds any smooth rule, a banded tax too. Medians keep a few odd rows from hiding it.
+    The rows are sorted by the column, and each price is compared with its two neighbours'. That finds any smooth rule,
+    even a banded tax. Medians keep a few odd rows from hiding it.
     """
-    # Ties are shuffled, since files are often sorted by price. As complex numbers, pairs are quick to make distinct.
+    # Ties are shuffled, since files are often sorted by price. Complex numbers let `np.unique` work quickly on pairs.
     pairs = np.random.default_rng(0).permutation(np.unique(column + 1j * price))
     ordered = pairs.imag[np.argsort(pairs.real, kind="stable")]
     ordered = np.log(ordered) if ordered.min() > 0 else ordered
@@ -85,16 +89,20 @@ def _unexplained(column: Floats, price: Floats) -> float:
 
 
 def _is_share(column: Floats, price: Floats) -> bool:
-    """One percentage of the price in most rows, whatever it is in the rest."""
+    """Whether the column is a fixed percentage of the price in most rows, as a commission is."""
     positive = (column > 0) & (price > 0)
     ratios, logs = np.log(column[positive] / price[positive]), np.log(price[positive])
     return bool(positive.mean() > 0.5) and _spread(ratios) < LEFT_UNEXPLAINED * _spread(logs)
 
 
 def _is_total(column: Floats, price: Floats) -> bool:
-    """Like the price plus extras: hardly ever below it, nor far above it. Such a column follows it less closely."""
+    """Whether the column looks like the price plus extras: hardly ever below it, and not far above it.
+
+    The extras add noise, so such a column is held to a looser threshold.
+    """
     return bool(np.mean((column >= price) & (price > 0)) > 0.98 and np.median(column) < 1.6 * np.median(price))
 
 
 def _spread(values: Floats) -> float:
+    """Returns the median absolute deviation."""
     return float(np.median(np.abs(values - np.median(values))))

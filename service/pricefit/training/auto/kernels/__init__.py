@@ -1,1 +1,1 @@
-"""Choosing kernels: a map, and interactions among columns."""
+"""Chooses the kernels: one for location, and one for interactions among columns."""

@@ -14,7 +14,7 @@ ROUNDS, ROWS_A_CENTRE = 4, 10
 
 @dataclass(frozen=True)
 class KernelChoice:
-    """A kernel, a first guess at its penalty, and the fields that it is about."""
+    """A kernel, a first guess at its penalty, and the fields that it mainly depends on."""
 
     kernel: Kernel
     strength: float
@@ -22,7 +22,10 @@ class KernelChoice:
 
 
 def centres_among(points: Floats, count: int) -> Floats:
-    """Every distinct point if there are few, else a few rounds of k-means. `points` are in random order."""
+    """Returns up to `count` centres: the distinct points if they are few, or else those of a short k-means run.
+
+    `points` must be in random order.
+    """
     points = points[: count * ROWS_A_CENTRE]
     distinct = points[np.sort(np.unique(points.round(6), axis=0, return_index=True)[1])]
     if len(distinct) <= count:

@@ -1,4 +1,4 @@
-"""The kernel through which columns' effects depend on one another."""
+"""Chooses the kernel that models interactions, where one column's effect depends on the others."""
 
 import numpy as np
 
@@ -10,26 +10,29 @@ from pricefit.training.auto.kernels.length_scales import Patch, fitted_scales, n
 from pricefit.training.auto.pilot import PilotFit
 
 MOST_DIMENSIONS = 40
-ALWAYS_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 450, 3
-"""Centres beyond a few for each free weight that the kernel amounts to add only time."""
-SURE_ROWS = 25
-"""A level with fewer rows has an effect that is largely those rows' own noise, so it places no row."""
+FEWEST_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 450, 3
+"""More than a few centres for each of the kernel's degrees of freedom add time but no accuracy."""
+FEWEST_LEVEL_ROWS = 25
+"""A level with fewer rows is left out of the kernel's axes, since its estimated effect is largely noise."""
 FEWEST_TO_SCALE, FEWEST_FOR_RESIDUALS = 1_200, 3_600
 LITTLE_FITTED = 0.05
-"""Free weights for each row, below which the pilot's residuals are nearly those of new rows."""
+"""With fewer degrees of freedom per row than this, the pilot's residuals are nearly those of new rows."""
 SAMPLE, PATCH = 4_800, 300
-"""Rows far apart say little about one another, and many small patches cost far less than one large one."""
+"""The length scales are fitted to SAMPLE rows, in independent patches of at most PATCH nearby rows.
+
+That is far cheaper than one large patch, and distant rows say little about one another.
+"""
 
 
 def interactions(pilot: PilotFit, rows: float, most_centres: int) -> KernelChoice | None:
-    """`rows` is how many the kernel will be fitted to."""
+    """Returns the kernel, or None if fewer than two fields matter. `rows` is how many rows it will be fitted to."""
     axes, fields, effects = _axes(pilot)
     if len(fields) < 2:
         return None
     # The last axis is the additive price itself, so that any effect can differ between cheap and costly rows.
     scales = np.sqrt(np.append(effects, effects.max()) + 0.03 * effects.max() + 1e-12)
     scales, strength, points = scales / np.linalg.norm(scales), 1.0, pilot.project(axes)
-    count = max(ALWAYS_CENTRES, len(points) // 2)
+    count = max(FEWEST_CENTRES, len(points) // 2)
     if len(points) > FEWEST_TO_SCALE:  # on fewer rows, fitting the scales fits noise
         patches = _patches(pilot, points, scales)
         fitted, sampled = fitted_scales(patches, scales), sum(len(patch.y) for patch in patches)
@@ -42,21 +45,22 @@ def interactions(pilot: PilotFit, rows: float, most_centres: int) -> KernelChoic
 
 
 def _axes(pilot: PilotFit) -> tuple[Floats, Integers, Floats]:
-    """An axis of unit spread for each field that matters, and one more; those fields; and their effects' sizes.
+    """Returns the kernel's axes as a (columns, fields + 1) projection, those fields, and the sizes of their effects.
 
-    A number's axis is half its trend and half its rank. A category's is its levels' effects.
+    Each axis has a standard deviation of 1. A number's is half its trend and half its rank, and a category's is its
+    levels' effects. The last axis is the additive price.
     """
     owners, families = pilot.features.fields, pilot.features.families
     present = np.unique(owners)
     of_field = (owners[:, None] == present) & pilot.features.is_free[:, None]
-    sure = pilot.weights * pilot.features.is_free
-    sure *= (families < Family.LEVEL) | (pilot.means * len(pilot.rows) >= SURE_ROWS)
+    reliable_weights = pilot.weights * pilot.features.is_free
+    reliable_weights *= (families < Family.LEVEL) | (pilot.means * len(pilot.rows) >= FEWEST_LEVEL_ROWS)
     ranks = np.zeros(len(owners))
     ranks[families == Family.RAMP] = 1 / pilot.features.splines.heights[~pilot.features.is_tail]
     axes = _unit(pilot, of_field * ranks[:, None])
-    axes += of_field * np.where(families < Family.LEVEL, families == Family.TREND, sure)[:, None]
+    axes += of_field * np.where(families < Family.LEVEL, families == Family.TREND, reliable_weights)[:, None]
     effects = pilot.spread_of(of_field * pilot.weights[:, None])
-    axes = _unit(pilot, np.column_stack([axes, sure]))
+    axes = _unit(pilot, np.column_stack([axes, reliable_weights]))
     fields = np.array([j for j in np.argsort(-effects, kind="stable") if axes[:, j].any()][:MOST_DIMENSIONS], int)
     return axes[:, [*fields, -1]], present[fields], effects[fields]
 
@@ -67,10 +71,10 @@ def _unit(pilot: PilotFit, axes: Floats) -> Floats:
 
 
 def _patches(pilot: PilotFit, points: Floats, scales: Floats) -> list[Patch]:
-    """What the kernel has to explain, on a sample.
+    """Returns the patches of rows that the length scales are fitted to.
 
-    With rows enough the additive part is as good as known, and its residuals serve. Otherwise it has
-    fitted part of the noise, so it is fitted again beside the kernel.
+    With enough rows the additive fit is accurate, so the patches hold its residuals. With fewer it has fitted part of
+    the noise, so one patch holds the targets, and the additive part is modelled together with the kernel.
     """
     error = np.sqrt(pilot.tuned.error)
     if len(points) > FEWEST_FOR_RESIDUALS or pilot.tuned.degrees_of_freedom.sum() < LITTLE_FITTED * len(points):

@@ -1,4 +1,4 @@
-"""How far apart a kernel counts rows along each axis, by a Gaussian process's marginal likelihood."""
+"""Fits a kernel's scale along each axis, by maximising a Gaussian process's marginal likelihood."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,38 +15,38 @@ STEPS = 12
 FAR = 20
 """Similarity falls no further beyond this distance, since arithmetic on the tiniest floats is very slow."""
 SINGLE_PRECISION = 1e-4
-"""It serves while the noise is at least this share of the variance, which bounds the covariance's condition."""
+"""Single precision is used if the noise is above this share of the variance, which bounds the condition number."""
 
 
 @dataclass(frozen=True)
 class Patch:
-    """Rows whose values are modelled together, and apart from all others."""
+    """Nearby rows that are modelled as one Gaussian process, independent of the other patches."""
 
     points: Floats
     y: Floats
-    """In units of the error without the kernel."""
+    """The values to explain, divided by the root mean squared error of the fit without the kernel."""
     additive: Floats | None = None
-    """The values' covariance without the kernel, if they have any."""
+    """The covariance of `y` under the additive model, or None if `y` holds that model's residuals."""
 
 
 @dataclass(frozen=True)
-class Scaled:
+class FittedScales:
     scales: Floats
     strength: float
-    """Noise over signal."""
+    """The kernel's penalty: the noise variance over the signal variance."""
     degrees_of_freedom: float
-    """How many free weights the kernel amounts to on the patches."""
+    """The kernel's effective number of weights on the patches."""
 
 
 class NegativeLogLikelihood(NamedTuple):
     value: float
     gradient: Floats
-    """In the parameters' logarithms."""
+    """With respect to the parameters' logarithms."""
     degrees_of_freedom: float
 
 
 def neighbourhoods(points: Floats, size: int) -> list[Integers]:
-    """The rows, halved across their longest direction until no part has more than `size`."""
+    """Splits the rows in half along their principal axis until no part has over `size`, and returns their indices."""
     if len(points) <= size:
         return [np.arange(len(points))]
     longest = np.linalg.eigh(np.cov(points.T))[1][:, -1]
@@ -54,8 +54,11 @@ def neighbourhoods(points: Floats, size: int) -> list[Integers]:
     return [half[part] for half in halves for part in neighbourhoods(points[half], size)]
 
 
-def fitted_scales(patches: list[Patch], guess: Floats) -> Scaled:
-    """The parameters are logarithms, with a normal prior about the guess that tightens as they grow in number."""
+def fitted_scales(patches: list[Patch], guess: Floats) -> FittedScales:
+    """Fits the scales, the signal and the noise to the patches, by L-BFGS on their logarithms.
+
+    The log scales have a normal prior about `guess`, which is tighter the more axes there are.
+    """
     start = np.log([*guess, 1, 0.6])
     precision = np.array([*np.full(len(guess), max(1, len(guess) / 8)), 0.1, 0.1])
     degrees: dict[bytes, float] = {}
@@ -72,7 +75,7 @@ def fitted_scales(patches: list[Patch], guess: Floats) -> Scaled:
         logs = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x
     if logs.tobytes() not in degrees:
         objective(logs)
-    return Scaled(np.exp(logs[:-2]), float(np.exp(logs[-1] - logs[-2])), degrees[logs.tobytes()])
+    return FittedScales(np.exp(logs[:-2]), float(np.exp(logs[-1] - logs[-2])), degrees[logs.tobytes()])
 
 
 def negative_log_likelihood(patch: Patch, parameters: Floats) -> NegativeLogLikelihood:
@@ -94,12 +97,12 @@ def negative_log_likelihood(patch: Patch, parameters: Floats) -> NegativeLogLike
     a = solved(upper, y)
     value = float(patch.y @ a / 2 + np.log(upper.diagonal(), dtype=float).sum())
     # One triangle of K⁻¹ − a·aᵀ, with half its diagonal. Added to its transpose, that is 2·∂value/∂K.
-    pull = linalg.get_lapack_funcs("potri", [upper])(upper.T, lower=True, overwrite_c=True)[0]
-    pull = linalg.get_blas_funcs("syr", [pull])(-1, a, a=pull, lower=True, overwrite_a=True).T
-    pull[np.diag_indices_from(r)] /= 2
-    by_signal, by_noise = np.einsum("ij,ij->i", pull, kernel).sum(dtype=float), noise * np.trace(pull, dtype=float)
-    pull *= decay
-    sums, points = pull.sum(axis=0) + pull.sum(axis=1), points.astype(dtype)
-    by_scales = (points * (2 * (pull @ points) - sums[:, None] * points)).sum(axis=0, dtype=float)
+    by_k = linalg.get_lapack_funcs("potri", [upper])(upper.T, lower=True, overwrite_c=True)[0]
+    by_k = linalg.get_blas_funcs("syr", [by_k])(-1, a, a=by_k, lower=True, overwrite_a=True).T
+    by_k[np.diag_indices_from(r)] /= 2
+    by_signal, by_noise = np.einsum("ij,ij->i", by_k, kernel).sum(dtype=float), noise * np.trace(by_k, dtype=float)
+    by_k *= decay
+    sums, points = by_k.sum(axis=0) + by_k.sum(axis=1), points.astype(dtype)
+    by_scales = (points * (2 * (by_k @ points) - sums[:, None] * points)).sum(axis=0, dtype=float)
     degrees_of_freedom = 2 * by_signal + a @ kernel @ a  # trace(K⁻¹·kernel)
     return NegativeLogLikelihood(value, np.array([*by_scales, by_signal, by_noise]), float(degrees_of_freedom))

@@ -11,33 +11,36 @@ from pricefit.training.auto.kernels.centres import KernelChoice, centres_among
 from pricefit.training.auto.pilot import PilotFit
 
 SAMPLE, FEWEST_ROWS, MOST_CANDIDATES, NEIGHBOURS = 4_000, 150, 12, 5
-FIRST_LOOK, SHORT_LIST = 1_000, 5
+SCREENING_ROWS, SHORT_LIST = 1_000, 5
 CLEAR, STANDARD_ERRORS, NEARLY_A_LINE = 0.2, 3.5, 0.01
 MANY_LEVELS = 20
 IF_CLEAR, IF_FAINT = (1_000, 2.0), (300, 8.0)
-"""The most centres, and a first guess at the penalty."""
+"""The most centres and a first guess at the penalty, for a clear spatial pattern and for a faint one."""
 SCALE = 4.0
 """Similarity falls by a factor of e over a quarter of a standard deviation."""
 
 
-def map_kernel(pilot: PilotFit) -> KernelChoice | None:
-    """A rough kernel, since prices change from one street to the next. A faint pattern gets fewer centres."""
+def location_kernel(pilot: PilotFit) -> KernelChoice | None:
+    """Returns a kernel on the two columns that act as coordinates, or None if no pair does.
+
+    It is the rough Matérn 1/2, since prices change from one street to the next. A faint pattern gets fewer centres.
+    """
     trends = pilot.trends[:SAMPLE]
-    agreement, pair = _likeliest_pair(pilot, trends)
-    if agreement < STANDARD_ERRORS / np.sqrt(len(trends)):
+    autocorrelation, pair = _likeliest_pair(pilot, trends)
+    if autocorrelation < STANDARD_ERRORS / np.sqrt(len(trends)):
         return None
     projection = np.zeros((pilot.features.encoder.width, 2))
     projection[pair] = SCALE * _plane(trends[:, pair])
     fields = pilot.features.splines.fields[pair].tolist()
-    count, strength = IF_CLEAR if agreement > CLEAR else IF_FAINT
+    count, strength = IF_CLEAR if autocorrelation > CLEAR else IF_FAINT
     return KernelChoice(
         Kernel(projection, centres_among(pilot.project(projection), count), np.array(0.0)), strength, fields
     )
 
 
 def _likeliest_pair(pilot: PilotFit, trends: Floats) -> tuple[float, list[int]]:
-    """The pair in whose plane neighbours' residuals agree most, and that agreement."""
-    # A column such as a postcode has soaked up much of the pattern, so its effect is put back.
+    """Returns the highest spatial autocorrelation of the residuals over pairs of columns, and that pair."""
+    # A column such as a postcode explains much of the spatial pattern, so its effect is added back to the residuals.
     owners = pilot.features.fields
     is_fine = (np.bincount(owners)[owners] > MANY_LEVELS) & (owners >= pilot.features.numeric)
     residuals = (pilot.residuals + pilot.project((pilot.weights * is_fine)[:, None])[:, 0])[:SAMPLE]
@@ -47,15 +50,15 @@ def _likeliest_pair(pilot: PilotFit, trends: Floats) -> tuple[float, list[int]]:
     if len(trends) < FEWEST_ROWS or not residuals.any():
         return 0, []
     pairs = [list(pair) for pair in combinations(sorted(map(int, fine[:MOST_CANDIDATES])), 2)]
-    if len(pairs) > SHORT_LIST and len(trends) > FIRST_LOOK:
-        pairs = sorted(pairs, key=lambda pair: -_agreement(trends[:FIRST_LOOK, pair], residuals[:FIRST_LOOK]))[
-            :SHORT_LIST
-        ]
-    return max(((_agreement(trends[:, pair], residuals), pair) for pair in pairs), default=(0, []))
+    if len(pairs) > SHORT_LIST and len(trends) > SCREENING_ROWS:
+        pairs = sorted(
+            pairs, key=lambda pair: -_autocorrelation(trends[:SCREENING_ROWS, pair], residuals[:SCREENING_ROWS])
+        )[:SHORT_LIST]
+    return max(((_autocorrelation(trends[:, pair], residuals), pair) for pair in pairs), default=(0, []))
 
 
 def _plane(points: Floats) -> Floats:
-    """(2, 2): the identity, unless the columns nearly agree. Then their difference is what the plane can show."""
+    """Returns a (2, 2) projection: the identity, or for nearly collinear columns one that stretches them apart."""
     spreads, directions = np.linalg.eigh(np.cov(points.T))
     if spreads[0] > NEARLY_A_LINE * spreads[1]:
         return np.eye(2)
@@ -63,8 +66,8 @@ def _plane(points: Floats) -> Floats:
     return stretched
 
 
-def _agreement(points: Floats, residuals: Floats) -> float:
-    """The correlation of each residual with the mean of its nearest neighbours'."""
+def _autocorrelation(points: Floats, residuals: Floats) -> float:
+    """Returns the correlation between each row's residual and the mean residual of its nearest neighbours."""
     points = points @ _plane(points)
     near = KDTree(points, balanced_tree=False).query(points, NEIGHBOURS + 1)[1]
     # Among points that coincide, a row need not be listed first as its own neighbour.

@@ -14,13 +14,13 @@ from pricefit.training.problems import Fit, FittedModel, Problems
 from pricefit.training.progress import Progress
 
 USUAL_SHARE, PRIOR_ROWS = 0.35, 100
-"""The stacked model's share is drawn towards the usual one as if by this many more rows."""
+"""The stacked model's share is shrunk towards USUAL_SHARE, by a prior that counts as up to PRIOR_ROWS rows."""
 LEAST_SHARE = 0.03
 """Below this, the networks are not worth their time in each prediction."""
 
 
 def blended(problems: Problems, fit: Fit, progress: Progress) -> Fit:
-    """A job with no stacked model keeps its fit as it is."""
+    """Returns the fit blended with the stacked model, or unchanged if there is none or its share is too small."""
     if problems.stacked is None:
         return fit
     stacked, line = problems.stacked, fit.held_out_outputs
@@ -35,7 +35,7 @@ def blended(problems: Problems, fit: Fit, progress: Progress) -> Fit:
 
 
 def best_share(errors: Floats, differences: Floats) -> float:
-    """The s from 0 to 1 that best makes `errors` − s·`differences` small, with the weights of a pseudo-Huber loss."""
+    """Returns the share s in [0, 1] that minimises a pseudo-Huber loss of `errors` − s·`differences`, with a prior."""
     if not differences.any():
         return USUAL_SHARE
     fitted = 0.5
@@ -49,7 +49,10 @@ def best_share(errors: Floats, differences: Floats) -> float:
 
 
 def _mixed(line: FittedModel, stacked: FittedModel, share: float) -> FittedModel:
-    """Both have the additive blocks. The line adds kernels, and the stacked model adds effects and networks."""
+    """Merges the two models into one, whose output is (1 − share)·line + share·stacked.
+
+    Both have the additive blocks. The line adds kernels, and the stacked model adds effects and networks.
+    """
     [splines], effects = line.encoder.blocks_of(Splines), len(stacked.encoder.blocks_of(Effect))
     kernels = {
         id(each): replace(each, projection=np.insert(each.projection, [splines.width] * effects, 0, axis=0))

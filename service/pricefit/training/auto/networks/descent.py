@@ -17,15 +17,15 @@ NETWORKS, UNITS, BATCH = 3, 64, 128
 EPOCHS, FEWEST_STEPS, MOST_STEPS, CONTINUED = 15, 150, 2_500, 0.5
 LEARNING_RATE, WARM_UP, WEIGHT_DECAY = 0.01, 0.05, 0.1
 STEPS_A_CALL, WIDTH_STEP = 50, 64
-"""A call's batches have one of a few shapes, so that all tables share a few compiled programs."""
+"""Fixed steps per call and padded widths leave few distinct shapes, so all tables share a few compiled programs."""
 
 
 def train_networks(
     x: Floats, y: Floats, start: Networks | None, *, seed: int, heartbeat: Callable[[], None]
 ) -> Networks:
-    """`x` is (n, inputs), centred and in single precision. `y` has a spread of about 1.
+    """Returns networks trained to predict `y`. Training from the `start` networks takes fewer steps.
 
-    Networks that `start` from earlier ones get a shorter run.
+    `x` is (n, inputs), centred and in single precision. `y` has a standard deviation of about 1.
     """
     random, (count, width) = np.random.default_rng(seed), x.shape
     steps = np.clip(EPOCHS * count / BATCH, FEWEST_STEPS, MOST_STEPS) * (CONTINUED if start else 1)
@@ -49,7 +49,7 @@ def train_networks(
 
 
 def _random_networks(random: np.random.Generator, width: int) -> Networks:
-    """The last layer starts small, so that they begin by adding almost nothing."""
+    """Returns initial weights. The last layer's are small, so that the networks begin by adding almost nothing."""
     return Networks(
         random.normal(0, width**-0.5, (width, NETWORKS * UNITS)),
         np.zeros(NETWORKS * UNITS),
@@ -61,7 +61,7 @@ def _random_networks(random: np.random.Generator, width: int) -> Networks:
 
 
 def _loss(weights: list[tf.Variable], x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
-    """Each network's own pseudo-Huber loss, √(1 + error²), which grows only linearly for an odd sale."""
+    """Returns the networks' mean pseudo-Huber loss, √(1 + error²), which grows only linearly for an outlier."""
     errors = Networks(*weights).outputs(x @ weights[0], TENSOR_OPS) - y
     return tf.reduce_mean(tf.sqrt(1 + tf.square(errors)))
 

@@ -32,9 +32,9 @@ MOST_ROWS, ROWS_AT_ONCE = 100_000, 1_024
 class Stack(NamedTuple):
     model: FittedModel
     networks: Networks
-    """As they were trained, before their inputs were folded in."""
+    """The networks as they were trained, before their input projection was merged into the first layer."""
     spread: float
-    """The unit of their outputs."""
+    """The scale of the residuals that the networks predict, by which their outputs are multiplied."""
 
 
 def fit_stack(
@@ -45,7 +45,10 @@ def fit_stack(
     train: Callable[[Floats, Floats, Networks | None], Networks],
     earlier: Stack | None = None,
 ) -> Stack:
-    """`examples` are in random order. The networks go on from an `earlier` stack's, which had the same pilot."""
+    """Fits the stacked model to the `examples`, which must be in random order.
+
+    Given an `earlier` stack with the same pilot, its networks are the starting point.
+    """
     rows, y = examples.rows, examples.target
     features = pilot.features
     present = np.isin(features.numeric + np.arange(len(texts)), features.fields)
@@ -58,7 +61,7 @@ def fit_stack(
     x = np.vstack([_projected(features.encoder, piece, projection, pilot.means) for piece in rows.pieces(ROWS_AT_ONCE)])
     intercept, effects, held_out = _fit_effects(rows, y - x[:, 0], folds, {j: texts[j] for j in many})
 
-    # The networks' inputs are the estimate's free part, then the pilot's coarser columns, then the effects.
+    # The networks' inputs are the estimate without its monotonic fields, the columns of `_inputs_of`, and the effects.
     estimate, unit = x[:, 0] + held_out.sum(axis=1), float(pilot.target.std()) or 1
     residuals = y - intercept - estimate
     spread = earlier.spread if earlier else float(np.quantile(np.abs(residuals), 0.68) or residuals.std() or 1)
@@ -79,7 +82,7 @@ def fit_stack(
 
 
 def _fit_effects(rows: Rows, y: Floats, folds: Integers, texts: dict[int, Text]) -> tuple[float, list[Effect], Floats]:
-    """The intercept, a block for each of those fields, and the rows' out-of-fold effects."""
+    """Returns the intercept, an `Effect` block for each field in `texts`, and the rows' out-of-fold effects."""
     if not texts:
         return float(y.mean()), [], np.empty((len(y), 0))
     bases = [LevelBasis.of(j, rows.codes[:, j], text) for j, text in texts.items()]
@@ -88,7 +91,11 @@ def _fit_effects(rows: Rows, y: Floats, folds: Integers, texts: dict[int, Text])
 
 
 def _inputs_of(pilot: PilotFit) -> sparse.csr_array:
-    """(the pilot's columns, inputs): its trends, its ramps joined into a few that rise to 1, and its common levels."""
+    """Returns the (pilot's columns, inputs) projection from the pilot's features to the networks' inputs.
+
+    It keeps the trends, the missing-value flags and the common levels, and merges each number's ramps into a few that
+    rise from 0 to 1.
+    """
     features, inputs = pilot.features, [(np.empty(0, int), np.empty(0))]
     ramps = np.clip(ALL_RAMPS // max(1, len(features.splines.fields)), 1, RAMPS_A_NUMBER)
     heights = np.pad(features.splines.heights, (len(features.splines.fields), 0))
@@ -108,7 +115,7 @@ def _inputs_of(pilot: PilotFit) -> sparse.csr_array:
 
 
 def _projected(encoder: FeatureEncoder, rows: Rows, projection: sparse.csr_array, means: Floats) -> Floats:
-    """The rows' centred features times `projection`."""
+    """Returns the rows' centred features times `projection`."""
     x, dense = encoder.encode(rows), encoder.dense_width
     product = x.dense @ projection[:dense] + x.sparse_part(encoder.sparse_width) @ projection[dense:]
     return np.asarray(product - means @ projection, np.float32)
