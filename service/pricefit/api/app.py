@@ -35,7 +35,7 @@ from pricefit.store.store import Store
 
 
 def create_app(settings: Settings, counts: Path, wake_trainers: Callable[[], None] = lambda: None) -> ASGIApp:
-    """`counts` is a folder in which one service's API processes pool their metrics."""
+    """Builds the application. `counts` is the folder through which a service's API processes share their metrics."""
     store = Store.of(settings)
     metrics = Metrics(store, counts)
     registry = Registry(store.models, settings.max_loaded_versions, metrics.counters.priced)

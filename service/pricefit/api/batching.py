@@ -1,4 +1,4 @@
-"""Prices together the small requests that arrive together, since a row costs far less than a call does."""
+"""Prices small requests that arrive together as one batch, since an extra row costs far less than an extra call."""
 
 import asyncio
 from collections import defaultdict
@@ -19,13 +19,16 @@ class _Batch:
 
 
 class Batcher:
-    """A batch takes the requests of one turn of the event loop, so none waits for others to come."""
+    """A batch holds the requests from one iteration of the event loop, so no request waits for others to arrive."""
 
     def __init__(self) -> None:
         self._open: dict[tuple[Pricer, float, bool], _Batch] = defaultdict(_Batch)
 
     async def price(self, pricer: Pricer, request: PredictRequest) -> list[Prediction]:
-        """Returns nothing if any row of the batch is refused or needs long work. The request must then go alone."""
+        """Returns the request's predictions, or [] if any row of the batch is refused or needs slow work.
+
+        After [], the caller must price the request on its own.
+        """
         batch = self._open[key := (pricer, request.interval, request.strict)]
         own = slice(len(batch.instances), len(batch.instances) + len(request.instances))
         batch.instances += request.instances

@@ -21,7 +21,10 @@ MAX_OPTIONS_BYTES = 2**20
 
 
 async def chunks(scope: Scope, receive: Receive, limit: int, setting: str = "") -> AsyncIterator[bytes]:
-    """The body as it arrives. FastAPI's own limit is of no use here: it answers in plain text."""
+    """Yields the body as it arrives, and refuses one of over `limit` bytes. `setting` names the limit in the error.
+
+    FastAPI's own limit is not used, since it answers in plain text and not JSON.
+    """
     size = next((int(value) for name, value in scope["headers"] if name == b"content-length"), 0)
     received, more = 0, True
     while more and max(size, received) <= limit:

@@ -21,6 +21,7 @@ def _refuse_long_work() -> None:
 
 
 ON_EVENT_LOOP = Effort(_refuse_long_work)
+"""For pricing on the event loop. It raises `TooLongError` before slow work, so the caller can retry in a thread."""
 
 
 class ThreadLimit:
@@ -29,7 +30,7 @@ class ThreadLimit:
     def __init__(self, threads: int) -> None:
         self._limiter = CapacityLimiter(threads)
         self.tasks = 0
-        """How many are running or waiting."""
+        """The number of tasks that are running or waiting."""
 
     async def run(
         self, work: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
@@ -47,22 +48,25 @@ class ConcurrencyLimits:
 
     def __init__(self) -> None:
         self.tables = ThreadLimit(2)
-        """Reading, pricing or scoring a whole table."""
+        """For reading, pricing or scoring a whole table."""
         self.listings = ThreadLimit(2)
-        """A table's rows, or a job's history."""
+        """For listing a table's rows or a job's history."""
         self.loads = ThreadLimit(2)
-        """Loading a version, which waits as long as the catalogue does."""
+        """For loading a version, which blocks if the catalogue is slow."""
         self.exports = ThreadLimit(1)
-        """Each starts a process that imports TensorFlow."""
+        """For SavedModel exports, each of which starts a process that imports TensorFlow."""
         self.fits = ThreadLimit(1)
-        """Small requests that first need a model for a new set of fields."""
+        """For small requests that must first fit a model for a new set of known fields."""
         self._large_bodies, self._no_wait = CapacityLimiter(1), nullcontext()
         self._batches, self._large_batches = ThreadLimit(4), ThreadLimit(1)
 
     def for_body(self, size: int) -> AbstractAsyncContextManager[None]:
-        """To be held from parsing to reply, since parsed JSON takes many times the room of its text."""
+        """Returns a lock that admits one large body at a time, to be held from parsing until the reply is built.
+
+        Parsed JSON takes many times the memory of its text.
+        """
         return self._large_bodies if size > self.LARGE_BODY else self._no_wait
 
     def for_rows(self, rows: int, explain: bool = False) -> ThreadLimit:
-        """An explanation prices each row many times over."""
+        """Returns the limit for pricing that many rows. A row to explain counts as 32, as it is priced many times."""
         return self._large_batches if rows * (32 if explain else 1) > self.LARGE_BATCH else self._batches

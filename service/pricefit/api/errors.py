@@ -1,4 +1,4 @@
-"""Every failure leaves as `{"error", "code"}`."""
+"""Turns every failure into a JSON reply with the keys "error" and "code"."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ EXPECTED = (PricefitError, RequestValidationError, HTTPException, ClientDisconne
 
 
 def replies(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """The OpenAPI entries of these errors, which are JSON whatever the route's own type."""
+    """Returns the OpenAPI entries for these error statuses, which are JSON whatever the route's own media type."""
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     return {status: {"content": content, "description": HTTPStatus(status).phrase} for status in statuses}
 
@@ -41,7 +41,7 @@ async def handle(_request: Request, fault: Exception) -> Response:
 
 
 def invalid(faults: Sequence[Any]) -> InvalidError:
-    """Pydantic's first error, as a sentence that names the option."""
+    """Turns Pydantic's first error into a sentence that names the option."""
     fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     if not fault["loc"]:
         return InvalidError("The body must be a JSON object.")
@@ -59,7 +59,7 @@ def invalid(faults: Sequence[Any]) -> InvalidError:
 
 def translated(fault: Exception) -> PricefitError:
     if isinstance(fault, RequestValidationError):
-        return invalid([{**each, "loc": each["loc"][1:]} for each in fault.errors()])  # less "body" or "query"
+        return invalid([{**each, "loc": each["loc"][1:]} for each in fault.errors()])  # drops "body" or "query"
     if isinstance(fault, ClientDisconnect):
         return MalformedError("The request was cut short.", "cut_short")
     if error := explained(fault):

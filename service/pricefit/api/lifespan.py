@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 
 REFRESH_SECONDS, GRACE_SECONDS = 0.25, 15
 WARM_AFTER_SECONDS = 1
-"""The first prices after a start come before the first reader, and before the import that a few facts need."""
-FEW_FACTS = "pricefit.model.partial.models"
+"""Starting a reader and importing the partial models wait this long, so as not to slow the first predictions."""
+PARTIAL_MODELS = "pricefit.model.partial.models"
 
 
 @asynccontextmanager
@@ -34,13 +34,18 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         task = asyncio.create_task(_refresh_periodically(service))
         loop = asyncio.get_running_loop()
         loop.call_later(WARM_AFTER_SECONDS, service.readers.warm)
-        loop.call_later(WARM_AFTER_SECONDS, threading.Thread(target=import_module, args=[FEW_FACTS], daemon=True).start)
+        loop.call_later(
+            WARM_AFTER_SECONDS, threading.Thread(target=import_module, args=[PARTIAL_MODELS], daemon=True).start
+        )
         yield
         task.cancel()
 
 
 def _handle_stop_signal(stop: signal.Signals, service: Service) -> None:
-    """ASGI tells of a shutdown only once every request has ended, which is too late for those that wait."""
+    """Sets `service.stopping` on the signal, so that requests that wait for a job can end.
+
+    ASGI's shutdown event is too late for that, since it comes only after every request has ended.
+    """
     server_handler = signal.getsignal(stop)
 
     def handle(number: int, frame: FrameType | None) -> None:
@@ -53,14 +58,14 @@ def _handle_stop_signal(stop: signal.Signals, service: Service) -> None:
 
 
 def _exit_after(seconds: float) -> None:
-    """A thread that waits on a hung database cannot be cancelled, and would hold up the shutdown for ever."""
+    """Forces an exit after that long, since a thread that waits on a hung database cannot be cancelled."""
     timer = threading.Timer(seconds, os._exit, [1])
     timer.daemon = True
     timer.start()
 
 
 async def _refresh_periodically(service: Service) -> None:
-    """Follows what trainers and other API processes change, and lets them see this one's counts."""
+    """Picks up the changes that trainers and other API processes make, and shares this process's metrics."""
     outage = Outage(log, "The catalogue cannot be read. Loaded versions go on serving.", "The catalogue is back.")
     while True:
         await asyncio.sleep(REFRESH_SECONDS)

@@ -1,7 +1,7 @@
 """Prometheus metrics, summed over the API processes.
 
 prometheus-client's own multiprocess mode writes to a mapped file at each count, which is slow beside a prediction
-and kills the process on a full disk. So each process counts in rows, and shares its totals as a small file.
+and kills the process on a full disk. So each process counts in memory, and shares its totals as a small file.
 """
 
 import threading
@@ -22,7 +22,7 @@ from pricefit.store.folders import new_id
 from pricefit.store.store import Store
 
 Counts = dict[tuple[str, ...], float]
-"""By a series' name and then its labels."""
+"""Each series' total, keyed by its name followed by its labels."""
 
 BOUNDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 BUCKETS = (*map(str, BOUNDS), "+Inf")
@@ -73,12 +73,12 @@ class Metrics:
         self._lock = threading.Lock()
 
     def share(self) -> Counts:
-        """Lets the other processes see this one's counts, and returns them."""
+        """Writes this process's counts to its file for the other processes to read, and returns them."""
         with self._lock:
             counts, draft = self.counters.counts(), self._file.with_suffix(".draft")
             if counts != self._shared:
                 with suppress(OSError):  # on a full disk, the others go on seeing the last counts
-                    draft.parent.mkdir(exist_ok=True)  # another replica sweeps a folder that has long been idle
+                    draft.parent.mkdir(exist_ok=True)  # another replica may have deleted it as long unused
                     draft.write_bytes(orjson.dumps(list(counts.items())))
                     draft.replace(self._file)
                     self._shared = counts

@@ -30,7 +30,7 @@ FILE_BODY: dict[str, Any] = {
 """The OpenAPI entry of a route that takes a file."""
 
 EARLY_BYTES = 16 * 2**20
-"""A file's encoding is told from so many bytes, so no reader could start with fewer."""
+"""A reader may start once this much of a file has arrived. It needs that much to detect the encoding."""
 
 
 def _scratch(service: TheService) -> Iterator[Path]:
@@ -39,15 +39,15 @@ def _scratch(service: TheService) -> Iterator[Path]:
 
 
 Scratch = Annotated[Path, Depends(_scratch)]
-"""A folder of the request's own, which lasts until the reply has been sent."""
+"""A temporary folder for one request, which lasts until the reply has been sent."""
 
 
 @asynccontextmanager
 async def receiving(request: Request, path: Path, settings: Settings) -> AsyncIterator[asyncio.Task[str]]:
-    """Enters once the file has arrived or is well under way, and leaves once it has arrived.
+    """Receives the upload into `path`. Enters once EARLY_BYTES or the whole file has arrived, and exits once all has.
 
-    Yields the transfer, whose result is the user's name for the file, which must never be used as a path.
-    If the transfer fails, its error replaces any that came of reading only a part of the file.
+    Yields the transfer's task, whose result is the user's name for the file. That must never be used as a path. If the
+    transfer fails, its error replaces any error that came from reading a partial file.
     """
     under_way = asyncio.Event()
     transfer = asyncio.create_task(_receive(request, path, settings, under_way))
@@ -70,7 +70,7 @@ async def _upload(request: Request, service: TheService, scratch: Scratch) -> Pa
 
 
 Uploaded = Annotated[Path, Depends(_upload)]
-"""The whole file."""
+"""The path of the uploaded file, once all of it has arrived."""
 
 
 async def _receive(request: Request, path: Path, settings: Settings, under_way: asyncio.Event) -> str:
@@ -95,7 +95,7 @@ async def _receive(request: Request, path: Path, settings: Settings, under_way: 
 
 
 class _Form:
-    """Starlette's form parser would spool the file to the system's temporary folder, to be copied again."""
+    """Writes a multipart form's file straight to `file`. Starlette's parser would write a temporary copy first."""
 
     def __init__(self, file: BinaryIO) -> None:
         self.file, self.is_complete = file, False

@@ -15,7 +15,7 @@ from pricefit.settings import Settings
 Headers = dict[bytes, bytes]
 
 PUBLIC = "pricefit.public"
-"""The scope's flag for a caller who holds only the predict key."""
+"""The ASGI scope's key for whether the caller holds only the predict key."""
 
 OPEN_ROUTES = re.compile(r"/(healthz|readyz|docs|openapi\.json|static/.*)?")
 PREDICTION_ROUTES = re.compile(r"/predict|/models/[^/]+/schema|/v1/models/.+")
@@ -73,7 +73,7 @@ class AccessControl:
             )
         if b"origin" in headers:
             is_foreign = headers[b"origin"] != b"http://" + host
-        else:  # a page's GET by a tag carries no Origin
+        else:  # a GET from a tag such as <img> carries no Origin
             is_foreign = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
             is_foreign = is_foreign and not OPEN_ROUTES.fullmatch(scope["path"])
         if is_foreign and not self._allows_origin(scope, headers):

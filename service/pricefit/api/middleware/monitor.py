@@ -15,7 +15,7 @@ from pricefit.logs import fields, request_id
 log = logging.getLogger(__name__)
 
 ROUTE = "pricefit.route"
-"""The scope's name for the route of a request that FastAPI's router never saw."""
+"""The ASGI scope's key for the route of a request that bypasses FastAPI's router."""
 
 _SAFE_ID = re.compile(rb"[\w.-]{1,64}")
 
@@ -42,14 +42,14 @@ class RequestMonitor:
         try:
             await self.app(scope, receive, send_with_id)
         except Exception:
-            if not status:  # else it has been answered and logged, and Starlette raises it again only to be seen
+            if not status:  # Starlette re-raises errors that are already answered and logged, and those are dropped
                 raise
         finally:
             self._record(scope, status or 500, perf_counter() - started)
         return None
 
     def _id(self, scope: Scope) -> str:
-        """The caller's or its proxy's, so that their logs and ours can be joined."""
+        """Returns the request's own X-Request-Id if it is safe, so that logs can be matched up, or else a new id."""
         for name, value in scope["headers"]:
             if name == b"x-request-id" and _SAFE_ID.fullmatch(value):
                 return str(value.decode())

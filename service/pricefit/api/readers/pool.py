@@ -1,7 +1,7 @@
-"""Users' files are read in processes of their own, which stay warm between files and run at a low priority.
+"""Users' files are read in separate processes, which are reused between files and run at a low priority.
 
-So the parsers take neither the API process's memory nor its interpreter, and can be held to caps: a workbook of
-a few kilobytes can ask for gigabytes, and a parser in Rust that is refused them aborts.
+So the parsers use neither the API process's memory nor its interpreter, and can be killed if they pass a limit. That
+matters since a workbook of a few kilobytes can need gigabytes, and a Rust parser aborts if an allocation fails.
 """
 
 import multiprocessing
@@ -25,14 +25,14 @@ from pricefit.settings import Settings
 Result = TypeVar("Result")
 
 NICENESS = 5
-"""Behind requests, and ahead of trainers: someone is waiting for the reply."""
+"""Readers get a lower priority than requests, but a higher one than trainers, since someone is waiting."""
 TRIES = 3
-"""Enough to get past each idle reader to a new one."""
+"""Idle readers may have died. This many tries are enough to get past them all to a new one."""
 WATCH_SECONDS = 0.02
 DISK_GROWTH = 8
-"""A cell of one byte is stored in eight."""
+"""A stored table may be this many times the upload limit, since a cell of one byte is stored in eight."""
 MAX_GROWTH = 0.1
-"""A reader that has grown by this share of its cap is replaced, since that would count against the next file."""
+"""A reader whose memory has grown by this share of its limit is replaced, so that the next file has enough room."""
 
 _SPAWN = multiprocessing.get_context("spawn")
 
@@ -46,15 +46,18 @@ class _Reader:
 
     def __init__(self) -> None:
         self.idle_memory = 0
-        """What it held after its first task, which reads no table."""
+        """The bytes that the process held after its first task, which reads no table."""
         self._pipe, theirs = _SPAWN.Pipe()
         self.process = _SPAWN.Process(target=tasks.serve, args=[theirs], daemon=True)
         with theirs:
             self.process.start()
-        psutil.Process(self.process.pid).nice(os.nice(0) + NICENESS)  # from here, so that it covers the imports too
+        psutil.Process(self.process.pid).nice(os.nice(0) + NICENESS)  # set by the parent, to cover the imports too
 
     def run(self, task: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
-        """`watch` is called now and then, and ends the process by raising. So does cancelling the request."""
+        """Runs the task in the process and returns its result, calling `watch` periodically meanwhile.
+
+        The process is killed if `watch` raises or the request is cancelled.
+        """
         try:
             self._pipe.send((task, logs.request_id.get()))
             while not self._pipe.poll(WATCH_SECONDS):
@@ -83,7 +86,7 @@ class _Reader:
 
 
 class ReaderPool:
-    """An API process's readers: as many as it has had files at once. Leaving the context ends them all."""
+    """An API process's readers, as many as the most files it has read at once. Leaving the context ends them all."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -101,15 +104,18 @@ class ReaderPool:
                 reader.end()
 
     def warm(self) -> None:
-        """Starts a reader if there is none, without waiting for it. Should that fail, the next file says why."""
+        """Starts a reader if there is none, without waiting for it. A failure is left for the next read to report."""
         with self._lock, suppress(OSError):
             if not (self._idle or self._busy or self._is_closed):
                 self._idle.append(_Reader())
 
     def read(self, file: Path, task: Callable[[], Result]) -> Result:
-        """Blocks. `task` must pickle, and write only beside `file`. Delimited text streams, so it needs no caps."""
+        """Runs `task` in a reader, and blocks until it ends. It must be picklable, and write only in `file`'s folder.
+
+        Its memory and disk use are limited, unless the file is delimited text, which is read a piece at a time.
+        """
         for _ in range(TRIES):
-            with self._borrowed() as reader, suppress(_ReaderDiedError):  # dead before it began, so another may try
+            with self._borrowed() as reader, suppress(_ReaderDiedError):  # if it was already dead, try another
                 streams = reader.run(partial(tasks.is_delimited, file))
                 try:
                     return reader.run(task, None if streams else partial(self._check_growth, reader, file.parent))

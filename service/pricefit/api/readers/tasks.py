@@ -28,7 +28,7 @@ from pricefit.tables.parse.cells import name_key
 def serve(parent: Connection) -> None:
     """Runs one task after another, and answers each with its result or its error."""
     die_with_parent()
-    for stop in (signal.SIGINT, signal.SIGTERM):  # a signal to the whole group must not cut a drain short
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a signal to the process group must not cut a graceful stop short
         signal.signal(stop, signal.SIG_IGN)
     logs.configure("error")
     import_module("pricefit.serving.files")
@@ -58,7 +58,7 @@ def is_delimited(file: Path) -> bool:
 def store_table(
     file: Path, folder: Path, options: ReadOptions, settings: Settings, inherited_types: Sequence[str] = ()
 ) -> Dataset:
-    """Keeps the file with its table. The summary has no id or name yet."""
+    """Reads the file into a table in `folder`, and keeps the file there. The summary has no id or name yet."""
     from pricefit.tables.read import read_table
 
     with syncing_early(file, folder):
@@ -80,7 +80,7 @@ def store_table(
 def price_file(
     stored: Stored, file: Path, out: Path, options: FileOptions, settings: Settings
 ) -> tuple[list[Note], Counts]:
-    """The notes on how the file was read, and what it adds to the metrics."""
+    """Writes the priced rows to `out`. Returns the notes on how the file was read, and the counts for the metrics."""
     from pricefit.serving import files
 
     counters = Counters()

@@ -1,4 +1,4 @@
-"""The console: one page and its static files. All that it knows, it asks of the API."""
+"""Serves the console: one page and its static files. The page gets all its data from the API."""
 
 from pathlib import Path
 from typing import Any

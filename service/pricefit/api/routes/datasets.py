@@ -68,14 +68,17 @@ async def reread_dataset(
 
 
 def _digest(file: Path, options: ReadOptions) -> str:
-    """An option that 0.1.0 lacked counts only if it is set, so that the keys which it stored still match."""
+    """Returns a hash of the options and the file, to check that a retry with an Idempotency-Key is the same request.
+
+    `swap_dates` counts only if it is set, so that the hash matches those in stores from version 0.1.0.
+    """
     text = options.model_dump_json(exclude={"swap_dates"} if options.swap_dates is None else None)
     with file.open("rb") as content:
         return file_digest(content, lambda: sha256(text.encode())).hexdigest()
 
 
 def _read(service: Service, file: Path, options: ReadOptions, inherited_types: Sequence[str] = ()) -> Dataset:
-    """Into the folder `table` beside the file."""
+    """Reads the file into a new folder named `table` beside it, and returns the table's summary."""
     (draft := file.with_name("table")).mkdir()
     task = partial(tasks.store_table, file, draft, options, service.settings, inherited_types)
     return service.readers.read(file, task)
@@ -110,7 +113,7 @@ async def get_rows(id: str, page: Paging, service: TheService) -> DatasetRows:
 
 @contextmanager
 def opened(service: Service, id: str) -> Iterator[Table]:
-    """The stored table, checked for damage."""
+    """Yields the stored table, after checking it for damage."""
     with _unless_deleted(service, id):
         folder = service.store.datasets.folder(id)
         _verify(folder, tuple(file.stat().st_ctime_ns for file in sorted(folder.glob("*"))))
@@ -119,7 +122,7 @@ def opened(service: Service, id: str) -> Iterator[Table]:
 
 @contextmanager
 def _unless_deleted(service: Service, id: str) -> Iterator[None]:
-    """If the dataset is deleted while its files are being read, says that it is gone, and not that it is damaged."""
+    """If the dataset is deleted while its files are being read, reports it as not found instead of as damaged."""
     try:
         yield
     except (FileNotFoundError, DamagedDatasetError):
@@ -129,7 +132,7 @@ def _unless_deleted(service: Service, id: str) -> Iterator[None]:
 
 @lru_cache
 def _verify(folder: Path, _change_times: tuple[int, ...]) -> None:
-    """Once until its files change, so that paging through a large table does not read it all for each page."""
+    """Checks the table for damage. It is cached until a file changes, so paging does not reread the whole table."""
     Table(folder).verify()
 
 

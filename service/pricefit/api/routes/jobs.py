@@ -63,7 +63,7 @@ async def get_history(
 def _current(id: str, service: TheService) -> Job:
     job = service.store.jobs.get(id)
     if job.status == "succeeded":
-        service.registry.refresh()  # whoever has heard of a new version must get its prices
+        service.registry.refresh()  # a caller who is told of a new version must get its prices next
     return job
 
 
@@ -93,9 +93,9 @@ async def _awaited(service: Service, id: str, seconds: float) -> Job:
 
 
 async def _changes(service: Service, id: str, seconds: float) -> AsyncIterator[Job]:
-    """The job now and at each change, until it ends, the time is up or the service stops.
+    """Yields the job now and at each change, until it ends, the time is up or the service stops.
 
-    Polls less often as time goes by.
+    It polls less often as time goes by.
     """
     started, known = time.monotonic(), None
     while True:
@@ -113,7 +113,7 @@ def _as_json(points: list[dict[str, Any]]) -> bytes:
 
 
 def _as_csv(points: list[dict[str, Any]]) -> bytes:
-    """A weight's heading starts with our own word, so a column's name cannot run as a formula."""
+    """Each weight's heading starts with "weight", so that a spreadsheet cannot run a column's name as a formula."""
     names = list(next((point["weights"] for point in points if point["weights"]), {}))
     text = io.StringIO()
     writer = csv.writer(text)

@@ -30,7 +30,7 @@ INLINE_ROWS = 32
 
 class Caller(NamedTuple):
     is_public: bool
-    """Whether it holds only the predict key."""
+    """Whether the caller holds only the predict key."""
     receive: Receive
 
 
@@ -42,7 +42,7 @@ TheCaller = Annotated[Caller, Depends(_caller)]
 
 
 async def permitted(service: Service, model: str, number: int | None, rows: int, caller: Caller) -> Loaded:
-    """The version, if the caller may price that many rows with it."""
+    """Returns the loaded version, or raises if the caller may not price that many rows with it."""
     loaded = service.registry.loaded(model, number) or await service.limits.loads.run(
         service.registry.load, model, number
     )
@@ -74,7 +74,10 @@ def _reply(loaded: Loaded, predictions: list[Prediction]) -> bytes:
 async def priced(
     work: Callable[[Effort], bytes], service: Service, caller: Caller, limit: ThreadLimit | None
 ) -> Response:
-    """With no `limit`, the work is done on the event loop, unless it turns out to need a model to be fitted."""
+    """Runs `work` in one of `limit`'s threads, and replies with the JSON that it returns.
+
+    With no `limit` it runs on the event loop, and moves to a thread only if it needs a model to be fitted.
+    """
     if limit is None:
         with suppress(TooLongError):
             return Response(work(ON_EVENT_LOOP), media_type="application/json")
@@ -95,7 +98,7 @@ class FastPath:
     """Calls `predict` without FastAPI's middleware, routing and injection, which cost more than pricing a row."""
 
     def __init__(self, app: ASGIApp, service: Service, handler_for: Callable[[str], Handler | None]) -> None:
-        """`handler_for` finds, by their paths, the other routes that are called this way."""
+        """`handler_for` returns the handler for any other path that should bypass FastAPI, or None."""
         self.app, self.service, self.handler_for = app, service, handler_for
         usual = service.settings.max_predict_bytes, "PRICEFIT_MAX_PREDICT_BYTES"
         self._limits = {

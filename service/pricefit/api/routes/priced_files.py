@@ -49,7 +49,7 @@ def _price(file: Path, out: Path, options: FileOptions, service: Service) -> lis
         task = partial(tasks.price_file, stored, file, out, options, service.settings)
         return service.readers.read(file, task)
 
-    loaded = service.registry.loaded(options.model, options.version)  # which needs no catalogue
+    loaded = service.registry.loaded(options.model, options.version)  # a loaded version needs no catalogue
     notes, counts = service.store.models.using(options.model, options.version, price, loaded.stored if loaded else None)
     service.metrics.counters.add(counts.items())
     return notes

@@ -27,7 +27,7 @@ INLINE_PRODUCTS = 2**14
 
 @contextmanager
 def _invalid_as_400() -> Iterator[None]:
-    """The protocol has no 422."""
+    """Turns a validation error into a 400, since TensorFlow Serving's protocol has no 422."""
     try:
         yield
     except (InvalidError, ValidationError, RequestValidationError) as fault:

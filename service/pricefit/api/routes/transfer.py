@@ -1,4 +1,4 @@
-"""A version leaves the service as a checkpoint or a SavedModel, and comes in as a checkpoint."""
+"""Routes that download a version as a checkpoint or a SavedModel, and import one from a checkpoint."""
 
 import subprocess
 import sys
@@ -63,7 +63,7 @@ async def import_version(
 
 
 def _exported(scratch: Path, stored: Stored) -> Response:
-    """In a process of its own, which ends afterwards, so that the API never holds TensorFlow."""
+    """Exports the SavedModel in a short-lived process, so that the API process never imports TensorFlow."""
     saved = SavedVersion(stored.folder)
     saved.verify()
     command = [sys.executable, "-m", "pricefit.training.export", str(stored.folder), str(scratch / "out.zip")]

@@ -96,7 +96,7 @@ async def get_set_aside(id: str, page: Paging, service: TheService) -> SetAside:
 
 @contextmanager
 def _table(service: Service, options: JobOptions, loaded: Loaded | None = None) -> Iterator[Table]:
-    """The table as the job saw it."""
+    """Yields the table as the job saw it, with its datasets joined and its `where` applied."""
     gone = ConflictError("The table that this was trained on is no longer in the store.", "dataset_gone")
     try:
         with ExitStack() as stack:
@@ -112,5 +112,5 @@ def _table(service: Service, options: JobOptions, loaded: Loaded | None = None) 
 
 @lru_cache(maxsize=2)
 def _indexes(_pricer: Pricer) -> list[SalesIndex]:
-    """Room for one version's index. It holds a whole table, so only the two most recent are kept."""
+    """Returns a list in which to cache the version's index. An index holds a whole table, so only two are kept."""
     return []

@@ -1,1 +1,1 @@
-"""The evidence for a price: comparable sales, weak spots, and whether a version still holds."""
+"""The evidence for a price: comparable sales, accuracy by group, and whether a version is still accurate."""

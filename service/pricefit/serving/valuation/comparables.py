@@ -15,9 +15,9 @@ from pricefit.serving.pricer import Pricer
 from pricefit.tables.table import Table
 
 MOST_FIELDS = 12
-MAP_WEIGHT, LEAST_WEIGHT = 5, 0.005
+LOCATION_WEIGHT, LEAST_WEIGHT = 5, 0.005
 OTHER_LEVEL = 1.0
-"""How far apart two levels are, beside the gap in their mean prices, in standard deviations of a number."""
+"""The distance between any two levels, in standard deviations. The difference in their mean prices adds to it."""
 
 
 class SalesIndex:
@@ -34,7 +34,7 @@ class SalesIndex:
         self._places = rows_with_target(table, fields)[kept]
         self._weights = np.array([importance.get(name, 0) for name in fields.names]) + LEAST_WEIGHT
         if location := pricer.predictor.location:  # a valuer looks in the same streets first
-            self._weights[location] = MAP_WEIGHT * self._weights[location].sum()
+            self._weights[location] = LOCATION_WEIGHT * self._weights[location].sum()
         self._numbers, self._levels = cache(self._scaled_numbers), cache(self._described_levels)
 
     def comparables(self, instance: object, count: int) -> list[Comparable]:
@@ -64,13 +64,18 @@ class SalesIndex:
         distances, width = np.zeros(len(self._prices), np.float32), item.numbers.shape[1]
         known = np.flatnonzero(is_known)
         for j in known[np.argsort(-self._weights[known], kind="stable")[:MOST_FIELDS]].tolist():
-            squares = self._number_gaps(j, item.numbers[0, j]) if j < width else self._level_gaps(j - width, item)
+            squares = (
+                self._number_distances(j, item.numbers[0, j]) if j < width else self._level_distances(j - width, item)
+            )
             distances += np.float32(self._weights[j]) * squares
         nearest = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
         return sorted(nearest.tolist(), key=lambda place: (distances[place], place))
 
-    def _number_gaps(self, j: int, value: float) -> Floats:
-        """Squared. A gap is like another gap, and two standard deviations from any number."""
+    def _number_distances(self, j: int, value: float) -> Floats:
+        """Returns each sale's squared distance from `value` in numeric field `j`.
+
+        A missing value is at distance 0 from another missing value, and two standard deviations from any number.
+        """
         knots, scores, scaled = self._numbers(j)
         if np.isnan(value):
             return np.where(np.isnan(scaled), 0, np.float32(4))
@@ -79,7 +84,10 @@ class SalesIndex:
         return squares
 
     def _scaled_numbers(self, j: int) -> tuple[Floats, Floats, Floats]:
-        """Half by rank and half by value, so that both the crowded middle and the tails are told apart."""
+        """Returns numeric field `j`'s quantiles, their scores, and each sale's score.
+
+        A score is half rank and half value, so that it separates values both in the crowded middle and in the tails.
+        """
         column = self._rows.numbers[:, j]
         knots = np.unique(np.nan_to_num(np.nanquantile(column[:: len(column) // 20_000 + 1], np.linspace(0, 1, 201))))
         ranks = np.searchsorted(np.sort(column), knots) / len(column) * np.sqrt(12)
@@ -88,8 +96,8 @@ class SalesIndex:
         ) / 2
         return knots, scores, np.interp(column, knots, scores).astype(np.float32)
 
-    def _level_gaps(self, j: int, item: Rows) -> Floats:
-        """Squared. Two names are the nearer, the more words they share."""
+    def _level_distances(self, j: int, item: Rows) -> Floats:
+        """Returns each sale's squared distance from the item in categorical field `j`. Shared words reduce it."""
         (means, text), code = self._levels(j), int(item.codes[0, j])
         squares = np.full(len(means), OTHER_LEVEL**2)
         label = item.unseen_labels.get((0, j), text.levels[code] if code >= 0 else "")
@@ -102,7 +110,10 @@ class SalesIndex:
         return squares.astype(np.float32).take(self._rows.codes[:, j] - MISSING, mode="clip")
 
     def _described_levels(self, j: int) -> tuple[Floats, Text]:
-        """The mean price of a gap and of each level, as a z-score that is drawn towards 0 for a rare one."""
+        """Returns the mean price of a missing value and of each level, and the levels' words.
+
+        The means are z-scores, shrunk towards 0 for a rare level.
+        """
         levels, codes = self._pricer.predictor.fields.categorical[j].levels, (self._rows.codes[:, j] - MISSING).clip(0)
         y = self._pricer.predictor.link.outputs(self._prices)
         sums = np.bincount(codes, (y - y.mean()) / (y.std() or 1), len(levels) + 1)

@@ -24,14 +24,17 @@ LOST_COVERAGE, LARGEST_BIAS, TIMES_THE_ERROR = 0.05, 0.1, 1.5
 
 @dataclass(frozen=True)
 class _Scored:
-    """One version's view of the chosen rows of a table."""
+    """One version's predictions for some rows of a table, with those rows' fingerprints."""
 
     fingerprints: Fingerprints
     outcomes: Outcomes
 
 
 def evaluate(loaded: Loaded, table: Table, against: Loaded | None = None, by: str | None = None) -> Evaluation:
-    """With a rival, both are scored on the rows that neither has seen."""
+    """Scores the version on the table's rows that it was not trained on.
+
+    With `against`, both versions are scored on the rows that neither was trained on.
+    """
     pricer, rival = loaded.pricer, against.pricer if against else None
     fields, options = pricer.predictor.fields, loaded.stored.version.options
     if rival and not is_comparable(pricer, rival):
@@ -60,17 +63,20 @@ def evaluate(loaded: Loaded, table: Table, against: Loaded | None = None, by: st
 
 
 def _verdict(new: Outcomes, old: Outcomes) -> tuple[str, str]:
-    """A version is stale if new sales show, beyond chance, that its prices or its ranges are no longer right."""
+    """Returns the verdict and its message, from the outcomes on new sales and on the rows held out in training.
+
+    A version is stale if the new sales show, beyond chance, that its prices or its ranges are no longer right.
+    """
     count, faults = len(new.actual), []
     if count < FEWEST_ROWS:
         return "too_few_rows", f"Only {count} of these rows are new to the version. It takes {FEWEST_ROWS} to tell."
-    if new.predicted.ndim == 1 and np.mean(is_sold := (new.actual > 0) & (new.predicted > 0)) > 0.9:
-        logs = np.log(new.predicted[is_sold] / new.actual[is_sold])
+    if new.predicted.ndim == 1 and np.mean(is_positive := (new.actual > 0) & (new.predicted > 0)) > 0.9:
+        logs = np.log(new.predicted[is_positive] / new.actual[is_positive])
         bias, spread = np.median(logs), np.ptp(np.quantile(logs, [0.25, 0.75])) / 1.349
         if abs(bias) > max(LARGEST_BIAS, 3 * 1.253 * spread / np.sqrt(count)):
             faults.append(f"its prices are {abs(np.expm1(bias)):.0%} too {'high' if bias > 0 else 'low'}")
     if new.covered is not None and new.covered.mean() < USUAL_INTERVAL - LOST_COVERAGE:
-        # The ranges were themselves set from a sample, so both counts add to the chance.
+        # The ranges were themselves calibrated on a sample, so both sample sizes add to the variance.
         variance = USUAL_INTERVAL * (1 - USUAL_INTERVAL) * (1 / count + 1 / len(old.actual))
         if USUAL_INTERVAL - new.covered.mean() > 3 * np.sqrt(variance):
             faults.append(f"its 90% ranges hold only {new.covered.mean():.0%}")
@@ -84,10 +90,10 @@ def _verdict(new: Outcomes, old: Outcomes) -> tuple[str, str]:
 
 
 def errors_on_unseen_rows(new: Pricer, live: Pricer, table: Table) -> tuple[Floats, Floats]:
-    """Each one's `dispersion` on the new version's held-out rows of its own table.
+    """Returns the new and the live version's `dispersion`, on the rows of `table` that the new version held out.
 
-    The live version's served weights may have seen some of those. If it held such a row out too, its prediction
-    from then is used, and otherwise the row is left out.
+    The live version may have been trained on some of those rows. If it held such a row out too, its held-out prediction
+    is used. Otherwise the row is left out.
     """
     ours, theirs = new.training, live.training
     places = places_among(ours.seen, ours.held_out)
@@ -116,7 +122,7 @@ def holdout(pricer: Pricer) -> Holdout:
 
 
 def _score(pricer: Pricer, table: Table, chosen: Flags | None = None) -> _Scored:
-    """Every row that has a target, or the `chosen` among them."""
+    """Prices every row that has a target, or only the `chosen` among them."""
     sales, start, pieces = Sales(table, pricer.predictor.fields), 0, []
     for batch in sales.batches():
         span = slice(start, start := start + len(batch.target))

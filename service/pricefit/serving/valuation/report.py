@@ -24,20 +24,24 @@ STANDARDS = {
     "prd": ("The PRD", 0.98, 1.03),
     "prb": ("The PRB", -0.05, 0.05),
 }
-"""From the IAAO's Standard on Ratio Studies (2013). The COD's is for homes of mixed age and type."""
+"""Each statistic's label and limits, from the IAAO's Standard on Ratio Studies (2013).
+
+The COD's limits are those for homes of mixed age and type.
+"""
 
 Grouping = list[tuple[str, Integers]]
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What was predicted for some sales, and what they fetched."""
+    """The predicted and the actual prices or classes of some sales."""
 
     actual: Floats
     predicted: Floats
     covered: Flags | None
-    """Whether each was inside its 90% range."""
+    """Whether each price was inside its 90% range."""
     constant: float
+    """The baseline's prediction for every row."""
 
     def take(self, places: Integers | Flags) -> "Outcomes":
         covered = None if self.covered is None else self.covered[places]
@@ -59,44 +63,56 @@ def held_out_outcomes(pricer: Pricer) -> Outcomes:
 
 
 def by_value(pricer: Pricer) -> tuple[Outcomes, Grouping]:
-    """Bands of the mean of estimate and price, since bands of either alone would show a bias that is not there."""
+    """Groups the held-out rows by class, or into ten bands of value.
+
+    The value is the mean of estimate and price, since bands of either alone would show a bias that is not there.
+    """
     outcomes, classes = held_out_outcomes(pricer), pricer.predictor.fields.classes
     if classes:
-        return outcomes, [(classes[int(code)], places) for code, places in _alike(outcomes.actual)]
+        return outcomes, [(classes[int(code)], places) for code, places in _by_distinct_value(outcomes.actual)]
     values = (outcomes.actual + outcomes.predicted) / 2
     bands = (band for band in np.array_split(np.argsort(values, kind="stable"), BANDS) if len(band))
     return outcomes, [(_span(values[band]), band) for band in bands]
 
 
 def by_column(pricer: Pricer, table: Table, name: str) -> tuple[Outcomes, Grouping]:
-    """`table` is the one that the version was trained on."""
+    """Groups the held-out rows by a column of `table`, which must be the one that the version was trained on."""
     places = places_among(pricer.training.seen, pricer.training.held_out)
     rows = rows_with_target(table, pricer.predictor.fields)[places >= 0]
     return held_out_outcomes(pricer).take(places[places >= 0]), grouping(table, name, rows)
 
 
 def grouping(table: Table, name: str, rows: Integers) -> Grouping:
-    """Of those rows of the table: by level, the largest first; by month or year; or by a number or ten bands of it."""
+    """Groups those rows of the table by a column, and returns each group's name and its indices in `rows`.
+
+    A category is grouped by level, the largest first, and a date by month or year. A number is grouped by value, or
+    into ten bands if it has many values.
+    """
     if table.column(name).type == "id":
         raise InvalidError(f"by: {table.column(name).name} is an id, so each group would be one row.", column=name)
     values, type = values_of(table, name)[rows], table.reading(name).type
     known = values[~np.isnan(values)]
     if type == "category":
         levels = table.levels(name)
-        found = [(levels[int(code)], places) for code, places in sorted(_alike(values), key=lambda each: -len(each[1]))]
+        found = [
+            (levels[int(code)], places)
+            for code, places in sorted(_by_distinct_value(values), key=lambda each: -len(each[1]))
+        ]
     elif type == "date" and len(known):
         periods = np.nan_to_num(values).astype("M8[D]").astype("M8[M]" if np.ptp(known) < MONTHLY_DAYS else "M8[Y]")
-        found = [(str(periods[places[0]]), places) for _, places in _alike(periods.astype(float) + 0 * values)]
+        found = [
+            (str(periods[places[0]]), places) for _, places in _by_distinct_value(periods.astype(float) + 0 * values)
+        ]
     elif len(np.unique(known)) <= FEW_VALUES:
-        found = [(number_text(value), places) for value, places in _alike(values)]
+        found = [(number_text(value), places) for value, places in _by_distinct_value(values)]
     else:
         bands = np.searchsorted(np.quantile(known, np.arange(1, BANDS) / BANDS), values, "left") + 0 * values
-        found = [(_span(values[places]), places) for _, places in _alike(bands)]
+        found = [(_span(values[places]), places) for _, places in _by_distinct_value(bands)]
     return found + [("(missing)", np.flatnonzero(np.isnan(values)))] * (len(known) < len(values))
 
 
-def _alike(values: Floats) -> Iterator[tuple[float, Integers]]:
-    """Each different value but NaN, ascending, and its places."""
+def _by_distinct_value(values: Floats) -> Iterator[tuple[float, Integers]]:
+    """Yields each distinct value other than NaN, in ascending order, with the indices that hold it."""
     order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     distinct, starts = np.unique(values[order], return_index=True)
     return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
@@ -108,7 +124,7 @@ def _span(values: Floats) -> str:
 
 
 def _flags(outcomes: Outcomes, metrics: PriceMetrics) -> Iterator[Note]:
-    """A statistic is flagged only if it is outside its standard by more than chance allows."""
+    """Yields a note for each statistic that is outside its standard by more than chance allows."""
     sold = outcomes.take(outcomes.actual > 0)
     if len(sold.actual) < FEWEST_TO_FLAG:
         return
@@ -121,7 +137,7 @@ def _flags(outcomes: Outcomes, metrics: PriceMetrics) -> Iterator[Note]:
 
 
 def _deviations(price: Floats, estimate: Floats) -> dict[str, float]:
-    """Each statistic's standard error times √n, by the delta method."""
+    """Returns each statistic's standard error times √n, by the delta method."""
     ratio = estimate / price
     median, weighted = np.median(ratio), estimate.sum() / price.sum()
     value = np.log2((estimate / median + price) / 2)

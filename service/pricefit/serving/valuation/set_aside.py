@@ -10,7 +10,7 @@ from pricefit.tables.table import Table
 
 
 def set_aside(table: Table, target: str, outliers: Integers, page: Page) -> list[RowSetAside]:
-    """In the table's order. `outliers` are places among the rows that were left with a target."""
+    """Returns one page of those rows, in the table's order. `outliers` index the rows that have a target."""
     is_left_out = np.isnan(values_of(table, target))
     reasons = np.where(is_left_out, "missing_target", "")
     if isinstance(table, FilteredTable):
