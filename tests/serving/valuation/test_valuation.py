@@ -49,6 +49,15 @@ def test_a_name_never_seen_finds_the_sales_that_share_its_words(service):
     assert {sale["row"]["name"][:6] for sale in found} == {"Borg C"}
 
 
+def test_comparables_match_the_item_in_a_column_that_is_one_or_blank(service):
+    table, has_pool = homes(200, noise=1_000), np.arange(200) % 2 == 0
+    table |= {"pool": [1 if each else None for each in has_pool], "price": table["price"] + 150_000 * has_pool}
+    job = service.train(table, kind="linear")
+    for pool in (1, None):
+        found = ok(comparables(service, job, HOME | {"pool": pool}))["comparables"]
+        assert {sale["row"]["pool"] for sale in found} == {pool}
+
+
 def test_what_needs_the_table_says_when_it_is_gone(service):
     job = service.train(table := service.upload(homes(noise=5_000)), kind="linear")
     ok(comparables(service, job, HOME))

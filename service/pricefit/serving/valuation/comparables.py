@@ -94,7 +94,9 @@ class SalesIndex:
         scores = (
             ranks + (knots - knots[0]) / (np.std(knots[len(knots) // 50 : len(knots) - len(knots) // 50]) or 1)
         ) / 2
-        return knots, scores, np.interp(column, knots, scores).astype(np.float32)
+        scaled = np.interp(column, knots, scores).astype(np.float32)
+        scaled[np.isnan(column)] = np.nan  # with a single knot, `np.interp` gives NaN that knot's score
+        return knots, scores, scaled
 
     def _level_distances(self, j: int, item: Rows) -> Floats:
         """Returns each sale's squared distance from the item in categorical field `j`. Shared words reduce it."""
