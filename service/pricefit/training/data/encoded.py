@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from pricefit.model.fields import Floats, Integers, Rows
 from pricefit.model.forward import Layer
 from pricefit.model.predictor import Predictor
 from pricefit.training.data.profile import Profile, Shard
-from pricefit.training.data.shards import Heartbeat
+from pricefit.training.data.shards import Heartbeat, in_threads
 from pricefit.training.data.split import Parts, Split
 from pricefit.training.linalg.accumulators import Accumulator, GramAccumulator, QRAccumulator, is_well_conditioned
 from pricefit.training.linalg.statistics import Statistics
@@ -48,6 +49,17 @@ class EncodedTable:
         for shard in self._shards:
             for _, rows, target in shard.by_part([parts], self.profile.heartbeat):
                 yield rows, target
+
+    def for_each_batch(self, parts: Parts, work: Callable[[slice, Rows, Floats], None]) -> None:
+        """Calls `work` from several threads, with each of `batches` and its position among all the rows of `parts`."""
+
+        def run(placed: tuple[_SplitShard, int], heartbeat: Heartbeat) -> None:
+            shard, start = placed
+            for _, rows, target in shard.by_part([parts], heartbeat):
+                work(slice(start, start := start + len(rows)), rows, target)
+
+        starts = accumulate((int(np.isin(shard.parts, parts).sum()) for shard in self._shards), initial=0)
+        list(in_threads(run, [*zip(self._shards, starts, strict=False)], self.profile.heartbeat))
 
     def outputs(self, layers: list[Layer], parts: Parts, encoder: FeatureEncoder | None = None) -> Floats:
         """What `layers` make of the rows of `parts`, with these features or with those of `encoder`."""

@@ -54,7 +54,7 @@ class ShardPool:
             for some in _cut(shards, SHARDS_A_THREAD * _threads() * (others + 1)):
                 yield from self._shared(work, some, self.remote, others + 1)
         else:
-            yield from _in_threads(work, shards, self.heartbeat)
+            yield from in_threads(work, shards, self.heartbeat)
 
     def _shared(
         self, work: Work[Shard, Result], shards: Sequence[Shard], remote: RemoteWorkers, trainers: int
@@ -68,11 +68,11 @@ class ShardPool:
                     if results := result_of(place):
                         yield from results[start:]
                         break
-                    yield from _in_threads(work, part[start : start + _threads()], self.heartbeat)
+                    yield from in_threads(work, part[start : start + _threads()], self.heartbeat)
 
 
-def _in_threads(work: Work[Shard, Result], shards: Sequence[Shard], heartbeat: Heartbeat) -> Iterator[Result]:
-    """The trainer's BLAS threads each take whole shards instead, since a pass is mostly not BLAS."""
+def in_threads(work: Work[Shard, Result], shards: Sequence[Shard], heartbeat: Heartbeat) -> Iterator[Result]:
+    """Results in order. Each thread takes whole shards and BLAS gets one thread, since a pass is mostly not BLAS."""
     with ThreadPoolExecutor(_threads()) as pool, one_blas_thread():
         yield from pool.map(lambda shard: work(shard, heartbeat), shards)
 
@@ -83,7 +83,7 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 def _for_another(work: Work[Shard, Result], shards: Sequence[Shard]) -> list[Result]:
-    return list(_in_threads(work, shards, lambda: None))
+    return list(in_threads(work, shards, lambda: None))
 
 
 def _cut(items: Sequence[Shard], size: int) -> list[Sequence[Shard]]:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from pricefit.model.features.encoder import FeatureEncoder
 from pricefit.model.features.matrix import FeatureMatrix
-from pricefit.model.fields import Floats
+from pricefit.model.fields import Floats, Rows
 from pricefit.training.data.split import Parts
 from pricefit.training.descent.batches import Data
 from pricefit.training.linalg.scaling import Scaling
@@ -23,7 +23,7 @@ def stays_sparse(encoder: FeatureEncoder) -> bool:
 
 def scaled_rows(problem: Problem, parts: Parts, scaling: Scaling) -> Data:
     """The rows of `parts`, in the table's order."""
-    encoder, count, start = problem.encoded.encoder, problem.encoded.split.count(parts), 0
+    encoder, count = problem.encoded.encoder, problem.encoded.split.count(parts)
     if is_sparse := stays_sparse(encoder):
         z_scores, rest = scaling.after_z_scores(problem.statistics.spread[: encoder.dense_width])
         data = blank(problem, padded(count), count, encoder.dense_width, encoder.entries)
@@ -31,13 +31,16 @@ def scaled_rows(problem: Problem, parts: Parts, scaling: Scaling) -> Data:
         data = data._replace(scaling=Scaling._make(np.asarray(each, data.y.dtype) for each in (centre, basis, 0, 1)))
     else:
         data = blank(problem, padded(count), count, padded(encoder.width))
-    for rows, target in problem.encoded.batches(parts):
-        span, x = slice(start, start := start + len(rows)), encoder.encode(rows)
+
+    def fill(span: slice, rows: Rows, target: Floats) -> None:
+        x = encoder.encode(rows)
         data.y[span] = scaling.targets(problem.labels(target))
         if is_sparse:
             data.x.dense[span], data.x.indices[span], data.x.values[span] = x._replace(dense=z_scores.inputs(x.dense))
         else:
             data.x.dense[span, : encoder.width] = scaling.inputs(x.toarray(encoder.width))
+
+    problem.encoded.for_each_batch(parts, fill)
     return data
 
 
