@@ -15,12 +15,13 @@ from tests.harness import ok
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 
 
-def rate(url, request, folder):
-    """Two seconds of 32 connections."""
+def rate(url, request, folder, connections):
+    """Requests a second, over two seconds."""
     script = folder / "request.lua"
     headers = 'wrk.headers["Content-Type"] = "application/json"'
     script.write_text(f'wrk.method = "POST"\n{headers}\nwrk.body = [==[{json.dumps(request)}]==]\n')
-    output = subprocess.check_output([*on([LOAD_CORE]), "wrk", "-t1", "-c32", "-d2s", "-s", script, url], text=True)
+    wrk = ["wrk", "-t1", f"-c{connections}", "-d2s", "-s", script, url]
+    output = subprocess.check_output([*on([LOAD_CORE]), *wrk], text=True)
     assert "Non-2xx" not in output, output
     post(url, request)  # behind the requests that wrk left waiting
     return float(re.search(r"Requests/sec:\s+([\d.]+)", output)[1])
@@ -37,9 +38,11 @@ def race(work, url, request, rows, expected, peers):
         prices = peer.prices(post(peer.url, peer.request(rows)))
         np.testing.assert_allclose(prices, prices if expected is None else expected, rtol=1e-7)
         pin(peer.process, [SERVER_CORE])
-    ours, *theirs = np.max([[rate(*each, peers[0].folder) for each in contenders] for _ in range(3)], axis=0)
-    for peer, figure in zip(peers, theirs, strict=True):
-        report(work, ours, peer.name, figure, "requests/s")
+    for connections in (32, 1) if len(rows) == 1 else (32,):
+        rounds = [[rate(*each, peers[0].folder, connections) for each in contenders] for _ in range(3)]
+        ours, *theirs = np.max(rounds, axis=0)
+        for peer, figure in zip(peers, theirs, strict=True):
+            report(f"{work}, {connections} at a time", ours, peer.name, figure, "requests/s")
 
 
 def by_rows(work, running, line, rows, peers, model=None):

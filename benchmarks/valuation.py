@@ -51,7 +51,9 @@ def timings(running, folder, count):
     line = running.train(dataset, kind="linear")
     for name, table in {
         "no warning": rows,
-        "a warning on every row": rows.with_columns(area=pl.lit("Newtown")),
+        "a new level on every row": rows.with_columns(area=pl.lit("Newtown")),
+        "a number out of range on every row": rows.with_columns(pl.col("sqft") * 20),
+        "a column left out": rows.drop("bedrooms"),
     }.items():
         request = {"params": {"model": line["model"]}, "content": table.write_csv()}
         yield f"`/predict/file` by a line, with {name}", timed("POST", "/predict/file", repeats=2, **request)
@@ -62,4 +64,4 @@ if __name__ == "__main__":
         for count in map(int, sys.argv[1:] or [10_000, 100_000]):
             print(f"{count:,} rows")
             for name, taken in timings(running, folder, count):
-                print(f"  {name:56}{taken * 1000:10,.0f} ms", flush=True)
+                print(f"  {name:68}{taken * 1000:10,.0f} ms", flush=True)
