@@ -85,3 +85,5 @@ def test_dates_are_counted_as_numpy_counts_them():
     assert days_of(tf.constant(days.astype("M8[D]").astype(str))).numpy().tolist() == days.tolist()
     with pytest.raises(tf.errors.InvalidArgumentError, match="YYYY-MM-DD"):
         days_of(tf.constant(["01/02/2024"]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no such day"):
+        days_of(tf.constant(["2023-02-29"]))

@@ -9,7 +9,7 @@ from typing import Literal
 from ftfy import fix_encoding
 from pydantic import BaseModel, ConfigDict, Field
 
-from pricefit.tables.parse.dates import YEARS_AHEAD, iso_date, parse_both_ways, parse_serial, parse_unix_time
+from pricefit.tables.parse.dates import YEARS_AHEAD, iso_date, parse_both_ways, parse_iso, parse_serial, parse_unix_time
 from pricefit.tables.parse.numerals import Magnitudes, Mark, Numeral, parse_numeral
 from pricefit.tables.parse.units import conversion_factor
 
@@ -115,6 +115,8 @@ class ColumnParser(BaseModel):
             return self._read_scalar(value)
         if self.type == "category":
             return self._label(tidy(value))
+        if self.type == "date" and (days := parse_iso(value)) is not None:
+            return days
         text = normalize(value)
         if text.casefold() in NO_VALUE:
             return None

@@ -39,12 +39,21 @@ _SPELLINGS = [
     re.compile(f"{_WEEKDAY}{''.join(_PARTS[part] for part in spelling)}(?:{_CLOCK}{_ZONE})?")
     for spelling in ("Y.M.D$", "?y$", "Y#", "Y-M", "Y年M$", "M-Y", "N y", "D N y$", "N D y", "Y N D", "Y Q", "Q Y")
 ]
+_IS_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d").fullmatch
 _HAS_YEAR = re.compile(r"\d\d").search  # spares most other text a try at each spelling
 TIMESTAMP = rf"(?i-u)^(\d+[-/.]\d+[-/.]\d+){_CLOCK}{_ZONE}$"
 """For Polars: a date in digits with a time of day. Its group is the date alone."""
 _SERIAL = re.compile(r"([1-6]\d{4})(?:[.,]\d+)?")
 _YEAR_AND_MONTH = re.compile(r"(1[6-9]\d\d|20\d\d)(\d\d)?(?:\.0)?")
 _TICKS = re.compile(r"-?\d{1,19}(?:\.\d+)?(?:e\+?1\d)?")
+
+
+def parse_iso(text: str) -> float | None:
+    """The day of a date that is written exactly as YYYY-MM-DD. It is several times quicker than `parse_both_ways`."""
+    try:
+        return float((date.fromisoformat(text) - _EPOCH).days) if _IS_ISO(text) else None
+    except ValueError:
+        return None
 
 
 def parse_both_ways(text: str, years_ahead: int = YEARS_AHEAD) -> tuple[float | None, float | None]:

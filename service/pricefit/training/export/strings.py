@@ -34,17 +34,23 @@ def codes_of(field: Field, labels: tf.Tensor) -> tf.Tensor:
 
 
 def days_of(dates: tf.Tensor) -> tf.Tensor:
-    """Converts dates like "2024-07-31" to days since 1970-01-01. "" gives NaN, and any other format fails the call."""
+    """Converts dates like "2024-07-31" to days since 1970-01-01. "" gives NaN, and any other text fails the call."""
     is_valid = tf.strings.regex_full_match(dates, r"(\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01]))?")
     with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(is_valid), ["A date must be YYYY-MM-DD"])]):
         text = tf.where(tf.equal(dates, ""), "1970-01-01", dates)
     year, month, day = (
         tf.strings.to_number(tf.strings.substr(text, *at), tf.float64) for at in ((0, 4), (5, 2), (8, 2))
     )
-    # Years are counted from March, which puts the leap day last.
+    days = _first_day(year, month) + day - 1
+    exists = days < _first_day(year, month + 1)
+    with tf.control_dependencies([tf.debugging.Assert(tf.reduce_all(exists), ["That month has no such day"])]):
+        return tf.where(tf.equal(dates, ""), np.float64(np.nan), days)
+
+
+def _first_day(year: tf.Tensor, month: tf.Tensor) -> tf.Tensor:
+    """The month's first day, in days since 1970-01-01. Years are counted from March, which puts the leap day last."""
     year, month = year + (month - 3) // 12, (month - 3) % 12
-    days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day - 719_469
-    return tf.where(tf.equal(dates, ""), np.float64(np.nan), days)
+    return 365 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 - 719_468
 
 
 def reading_labels(block: Block, labels: Sequence[tf.Tensor]) -> Block:
