@@ -18,8 +18,8 @@ JOBS = {
     "A line, solved": {"kind": "linear"},
     "A line, 200 epochs": {"kind": "linear", "epochs": 200},
     "Mini-batches, 3 epochs": {"kind": "linear", "epochs": 3, "batch_size": 256},
-    "Logistic, solved": {"target": "dear", "exclude": ["price"]},
-    "Logistic, 20 epochs": {"target": "dear", "exclude": ["price"], "epochs": 20},
+    "Logistic, solved": {"target": "costly", "exclude": ["price"]},
+    "Logistic, 20 epochs": {"target": "costly", "exclude": ["price"], "epochs": 20},
     "Network, 3 epochs": {"kind": "mlp", "epochs": 3},
 }
 
@@ -28,7 +28,7 @@ def table_of(shape, folder, seed):
     table = pl.read_csv(mixed_table(file := folder / "table.csv", *SHAPES[shape], seed=seed))
     if shape == "long text":
         table = table.with_columns(c0=pl.col("c0") + " of a house with a garden, near the station and the school" * 16)
-    table.with_columns(dear=pl.col("price") > pl.col("price").median()).write_csv(file)
+    table.with_columns(costly=pl.col("price") > pl.col("price").median()).write_csv(file)
     return file, table.drop("price").sample(1_000, with_replacement=True, seed=0)
 
 
@@ -37,10 +37,13 @@ def timings(running, folder, shape):
     file, rows = table_of(shape, folder, seed=0)
     dataset = running.upload(file)
     for name, options in JOBS.items():
-        yield name, lambda options=options: running.train(dataset, **{"exclude": ["dear"]} | options)
-    line = running.train(dataset, kind="linear", exclude=["dear"])
-    yield "A rival line, compared", lambda: running.train(unseen, kind="linear", exclude=["dear"], model=line["model"])
-    line = running.train(dataset, kind="linear", exclude=["dear"])
+        yield name, lambda options=options: running.train(dataset, **{"exclude": ["costly"]} | options)
+    line = running.train(dataset, kind="linear", exclude=["costly"])
+    yield (
+        "A rival line, compared",
+        lambda: running.train(unseen, kind="linear", exclude=["costly"], model=line["model"]),
+    )
+    line = running.train(dataset, kind="linear", exclude=["costly"])
     yield "`evaluate`", lambda: ok(running.http.post(f"{path_of(line)}/evaluate", json={"dataset": unseen["id"]}))
     for name, route, body in [
         ("`/predict`, 1 row", "/predict", {"instances": rows.head(1).to_dicts()}),

@@ -1,15 +1,17 @@
 """A few facts, the evidence for a price, and moving a version. `python -m benchmarks.valuation [ROWS…]`"""
 
+import subprocess
 import sys
 from itertools import combinations
 from statistics import median
 
 import polars as pl
 from benchmarks.harness import seconds, service
-from tests.harness import path_of
+from tests.harness import PRICEFIT, path_of
 
 import pricefit
 from pricefit.cli.example import example_csv
+from pricefit.client import Client
 
 FACTS = {"sqft": 1650, "area": "Oakwood", "bedrooms": 3, "bathrooms": 2}
 
@@ -48,6 +50,7 @@ def timings(running, folder, count):
     taken, model = seconds(lambda: pricefit.load(archive))
     yield "`pricefit.load`", taken
     yield "Its `predict`, for 1,000 rows", seconds(lambda: model.predict(rows.head(1_000)))[0]
+    yield from through_clients(running, job["model"], dataset["id"], archive)
     line = running.train(dataset, kind="linear")
     for name, table in {
         "no warning": rows,
@@ -57,6 +60,23 @@ def timings(running, folder, count):
     }.items():
         request = {"params": {"model": line["model"]}, "content": table.write_csv()}
         yield f"`/predict/file` by a line, with {name}", timed("POST", "/predict/file", repeats=2, **request)
+
+
+def through_clients(running, model, dataset, archive):
+    """The same features, once they are warm, through the Python client and the command line."""
+    client, facts = Client(running.url), [f"{name}={value}" for name, value in FACTS.items()]
+    options = {"env": running.environment | {"PRICEFIT_URL": running.url}, "capture_output": True, "check": True}
+    for name, call, arguments in [
+        ("Four facts", lambda: client.predict([FACTS], model), ["predict", "-m", model, *facts]),
+        ("Comparables", lambda: client.comparables(FACTS, model), ["comparables", "-m", model, *facts]),
+        ("A report", lambda: client.report(model, by="area"), ["report", "-m", model, "--by", "area"]),
+        ("The index", lambda: client.index(model), ["index", "-m", model]),
+        ("`reread`", lambda: client.reread(dataset), ["reread", dataset]),
+        ("The checkpoint", lambda: client.download_checkpoint(archive, model), ["export", "-m", model, archive]),
+        ("An import", lambda: client.import_version(archive, "copy"), ["import", "-m", "copy", archive]),
+    ]:
+        yield f"{name}, by the client", seconds(call)[0]
+        yield f"{name}, by the command", seconds(lambda a=arguments: subprocess.run([PRICEFIT, *a], **options))[0]
 
 
 if __name__ == "__main__":
