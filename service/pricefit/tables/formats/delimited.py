@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -16,7 +16,7 @@ import polars as pl
 from pricefit.tables.formats import quotes
 from pricefit.tables.formats.delimiters import find_delimiter
 from pricefit.tables.formats.encodings import as_utf8, not_encoded_as
-from pricefit.tables.formats.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, SourceFile, to_text
+from pricefit.tables.formats.grid import HEAD_ROWS, OVERFLOW, Grid, PlainTypes, Row, SourceFile, series_to_text, to_text
 from pricefit.tables.formats.growing import open_growing, open_growing_text
 from pricefit.tables.threads import in_order
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _LONE_RETURN = re.compile(b"\r[^\n]").search
 _UNQUOTED_ASCII = b"\t\r\n" + bytes(range(32, 127)).replace(b'"', b"")
 _AS_THEY_ARE = {str, int, bool, date, type(None)}  # the csv module spells these as `to_text` does
+_ROWS_AT_ONCE = 1_000
 _BLOCK_BYTES = 8 * 2**20
 _BLOCK_BYTES_PER_COLUMN = 16 * 2**10  # a wide table's blocks still hold many rows
 _MOST_LINES_IN_A_CELL = 10_000
@@ -40,12 +41,17 @@ def open_text(source: SourceFile) -> Grid:
     return Grid(text.head(), text.frames, usual_decimal="," if text.delimiter == ";" else ".", notes=notes)
 
 
-def save_rows(rows: Iterable[Iterable[object]], path: Path) -> "DelimitedText":
+def save_rows(rows: Iterator[Sequence[object]], path: Path) -> "DelimitedText":
     """Writes rows of Python values as CSV, so that workbooks and JSON can use the same reader as text files."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        csv.writer(file).writerows(
-            [cell if type(cell) in _AS_THEY_ARE else to_text(cell) for cell in row] for row in rows
-        )
+        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+            # Polars spells a batch's floats ten times as fast as `to_text` does.
+            floats = pl.Series([cell for row in batch for cell in row if type(cell) is float], dtype=pl.Float64)
+            texts = iter(series_to_text(floats).to_list())
+            csv.writer(file).writerows(
+                [next(texts) if type(c) is float else c if type(c) in _AS_THEY_ARE else to_text(c) for c in row]
+                for row in batch
+            )
     return DelimitedText(path, ",", checks_quotes=False)
 
 

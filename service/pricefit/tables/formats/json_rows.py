@@ -22,7 +22,7 @@ def open_json(source: SourceFile) -> Grid:
     path, notes = as_utf8(source)
     names: dict[str, None] = {}
 
-    def rows(file: TextIO) -> Iterator[Iterable[object]]:
+    def rows(file: TextIO) -> Iterator[list[object]]:
         first_type = None
         for number, record in enumerate(_unwrapped(_values(file)), 1):
             first_type = first_type or type(record)
@@ -35,7 +35,7 @@ def open_json(source: SourceFile) -> Grid:
             if not cells.keys() <= names.keys():
                 names.update(dict.fromkeys(cells))
                 source.check_width(len(names))
-            yield map(cells.get, names)
+            yield list(map(cells.get, names))
 
     with path.open(encoding="utf-8-sig") as file:
         text = save_rows(rows(file), source.scratch / "rows")
