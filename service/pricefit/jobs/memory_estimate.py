@@ -12,7 +12,7 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.settings import Settings
 from pricefit.tables.table import Table
 
-BYTES_A_ROW = 32
+BYTES_PER_ROW = 32
 """For each row, a job keeps the target, a hash, and whether it is held out."""
 WEIGHT_COPIES = 6
 """Weights have gradients, the optimizer's state and saved copies."""
@@ -41,7 +41,7 @@ def _needs(options: JobOptions, table: Table) -> dict[str, int]:
     """The bytes of each use of memory, keyed by the advice that would reduce it."""
     target = table.column(options.target)
     rows, width = table.rows - target.missing, len(options.features or ())
-    needs = {"Train on fewer rows.": rows * BYTES_A_ROW}
+    needs = {"Train on fewer rows.": rows * BYTES_PER_ROW}
     if options.batch_size or options.traits.always_classifies:
         remedy = "Exclude some columns, or fit prices with no batch_size, which keeps no rows."
         needs[remedy] = rows * width * (4 if options.traits.is_network else 8)

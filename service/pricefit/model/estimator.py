@@ -34,7 +34,7 @@ class RowModel(Protocol):
 
 
 class Estimator:
-    """It is itself the model for complete rows."""
+    """Chooses the `RowModel` for a row. For complete rows, that is the estimator itself."""
 
     def __init__(self, predictor: Predictor, training: TrainingRows) -> None:
         self.predictor, self.training, self.outputs = predictor, training, predictor.outputs
@@ -47,11 +47,11 @@ class Estimator:
         self.has_learned_gaps = np.array(
             [each.missing >= FEWEST_GAPS and each.reading.type != "date" for each in every]
         )
-        """Of each field: whether a blank is a value of its own, such as "no garage"."""
+        """For each field, whether a blank is a value of its own, such as "no garage"."""
         singles = np.array([each.counts.count(1) for each in every])
         self.is_often_new = singles >= max(FEWEST_GAPS, OFTEN_NEW * len(training.seen))
         self.prices_new_levels = self.is_often_new | (singles >= 2 * FEWEST_GAPS) | (sample is None)
-        """Of each field: whether the model for complete rows takes a new level, having learned from enough rare ones.
+        """For each field, whether the model for complete rows saw enough rare levels to price a new one.
 
         An older version has no other model.
         """
@@ -60,14 +60,14 @@ class Estimator:
 
     @cached_property
     def partial(self) -> "PartialModels":
-        """For a version that kept rows. The import waits until now, since SciPy's would slow a restart."""
+        """The models for a few facts. They are imported only here, since importing SciPy would slow a restart."""
         from pricefit.model.partial.models import PartialModels
 
         assert self.training.sample
         return PartialModels(self.predictor, self.training, self.training.sample)
 
     def model_for(self, facts: Integers, before_fitting: Callable[[], None]) -> RowModel:
-        """For rows that have these `Fact`s. `before_fitting` is called first if the model is not yet made."""
+        """The model for rows that have these `Fact`s. If it must be fitted, `before_fitting` is called first."""
         if "partial" not in vars(self):
             before_fitting()
         return self.partial.model_for(facts, before_fitting)

@@ -9,7 +9,7 @@ from pricefit.model.fields import Fields, Flags, Floats, Rows
 Pricing = Callable[[Rows], Floats]
 
 IMPORTANCE_PRICES, FEWEST_SAMPLES = 3_000, 40
-CELLS_A_CALL = 2**15
+CELLS_PER_CALL = 2**15
 
 
 def contributions(price: Pricing, rows: Rows, typical: Rows, given: Flags) -> tuple[Floats, Floats]:
@@ -52,7 +52,7 @@ def _mixed_prices(price: Pricing, base: Rows, donor: Rows, masks: Flags) -> Iter
 
     `base` must have no unseen levels.
     """
-    width, size = base.numbers.shape[1], CELLS_A_CALL // (len(base) * masks.shape[1]) + 1
+    width, size = base.numbers.shape[1], CELLS_PER_CALL // (len(base) * masks.shape[1]) + 1
     for taken in np.split(masks[:, None, :], range(size, len(masks), size)):
         count = len(taken) * len(base)
         unseen_labels = {

@@ -23,7 +23,7 @@ class Predictor:
     fields: Fields
     encoder: FeatureEncoder
     layers: list[Layer]
-    """In the original units of the encoder's columns and of the link's outputs."""
+    """The weights. They act on the encoder's unscaled columns, and give the link's unscaled outputs."""
     link: Link = field(default_factory=Link)
 
     @classmethod
@@ -57,7 +57,7 @@ class Predictor:
 
     @property
     def location(self) -> list[int]:
-        """The two numeric fields that it uses as a map, if it does. Only a map's kernel is rough."""
+        """The two numeric fields that it uses as a map, if it does. Only a map's kernel has smoothness 0."""
         pairs = [
             np.flatnonzero(each.projection.any(axis=1))
             for each in self.encoder.blocks_of(Kernel)

@@ -1,4 +1,4 @@
-"""`auto`'s forward pass, rearranged to take a third of the time. It gives the outputs that `forward` does.
+"""`auto`'s forward pass, rearranged for speed. It gives the outputs that `forward` does.
 
 Most of `auto`'s columns are its splines' ramps, and the line, the kernels and the networks each take weighted sums of
 them. Such a sum is linear between a number's knots. So every sum is worked out once at every knot, and a row's sums

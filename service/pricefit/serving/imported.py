@@ -8,7 +8,7 @@ from pricefit.serving.pricer import Pricer
 
 
 def open_archive(file: Path, folder: Path) -> tuple[Document, Pricer]:
-    """`folder` is new, and holds the version afterwards. The pricer does not need it to last."""
+    """Unpacks the version into the new `folder`, and loads it. The pricer still works once `folder` is deleted."""
     document = read_archive(file, folder)
     try:
         pricer = Pricer(SavedVersion(folder))

@@ -28,7 +28,7 @@ LEFT_OUT = float("nan")
 
 
 class InstanceReader:
-    """Rows that use the table's own names, JSON numbers and known levels cost no Python call a cell."""
+    """Rows with the table's own names, JSON numbers and known levels are read in bulk, and others cell by cell."""
 
     def __init__(self, fields: Fields) -> None:
         self.numeric, self.categorical = fields.numeric, fields.categorical
@@ -45,7 +45,7 @@ class InstanceReader:
         ]
 
     def read(self, instances: Sequence[Any]) -> tuple[Rows, Flags | None]:
-        """Also returns which fields each row left out, as `Fields.names` orders them, unless none did."""
+        """Returns the rows, and which of `Fields.names` each left out. That is None if all rows are complete."""
         count, left_out = len(instances), None
         try:
             numbers, labels = self._cells(instances)
@@ -150,12 +150,13 @@ def _number_column(field: Field, cells: list[Any]) -> Floats:
 
 
 def _plain_numbers(cells: list[Any]) -> Floats | None:
-    """If all are JSON numbers. `struct` converts several times faster than NumPy, but also takes booleans."""
+    """The cells as an array if all are JSON numbers, or else None. `struct` is faster than NumPy at this."""
     numbers = np.empty(len(cells))
     try:
         struct.Struct(f"{len(cells)}d").pack_into(numbers.data, 0, *cells)
     except struct.error:
         return None
+    # `struct` also takes booleans, which become 0 or 1.
     may_hold_booleans = len(cells) < FEW_CELLS or np.count_nonzero(numbers == numbers.astype(bool))
     return None if may_hold_booleans and not PLAIN_NUMBERS.issuperset(map(type, cells)) else numbers
 

@@ -35,7 +35,7 @@ class Effort:
     check: Callable[[], None] = lambda: None
     """Is called before each piece of long work, and stops it by raising."""
     most_sets: int | None = None
-    """Of known fields, each of which may need a model to be fitted."""
+    """The most different sets of known fields in one call. Each set may need a model to be fitted."""
 
 
 UNLIMITED = Effort()
@@ -59,7 +59,7 @@ class _Group(NamedTuple):
 
 
 class Pricer:
-    """Its prices never change, so threads share it, and a request that holds it outlives its deletion."""
+    """Threads may share it, since its prices never change. It still works after its version is deleted."""
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ class Pricer:
         return values, inspection.warnings
 
     def estimate(self, rows: Rows, interval: float | None = None) -> Estimates:
-        """For a table's rows, whose gaps are treated as a request's nulls are."""
+        """Prices a table's rows. Their blanks are treated as a request's nulls are."""
         rows = Rows(rows.numbers.copy(), rows.codes, rows.unseen_labels)
         inspection = self._inspector.inspect(rows)
         with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""The versions that are in rows."""
+"""The versions that are loaded in memory."""
 
 import threading
 from collections.abc import Callable

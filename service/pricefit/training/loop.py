@@ -28,7 +28,7 @@ class Hyperparameters(NamedTuple):
     learning_rate: tf.Tensor
     l1: tf.Tensor
     l2: list[tf.Tensor]
-    """For each layer, broadcast over its weights."""
+    """One for each layer. It is broadcast over that layer's weights."""
     intercept: tf.Tensor
     """1, or 0 to hold the biases at zero."""
 
@@ -46,7 +46,7 @@ def cross_entropy(logits: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
 
 @dataclass(frozen=True)
 class Loop:
-    """What decides the compiled program. Equal loops share one."""
+    """The settings that are compiled into the program. Jobs with equal settings share one program."""
 
     row_loss: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
     optimizer: Optimizer

@@ -1,4 +1,4 @@
-"""The problems of the kinds that give one weight to each number and each level."""
+"""Sets up a `linear`, `logistic` or `mlp` job, whose features are the table's numbers and its one-hot levels."""
 
 from pricefit.schemas.jobs import JobOptions
 from pricefit.training.data.encoded import EncodedTable
@@ -11,7 +11,7 @@ from pricefit.training.report.coefficients import weight_names
 
 
 def plain_problems(profile: Profile, options: JobOptions) -> Problems:
-    """They all have the same features, and so share one pass over the table."""
+    """The final problem and the folds have the same features, and so share one pass over the table."""
     parts, fields = split(profile, options), profile.fields
     options, levels = parts.resolved(options), one_hot_for(fields, len(profile.target))
     encoded = EncodedTable(profile, parts, plain_encoder(fields, levels), profile.target)

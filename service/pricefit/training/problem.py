@@ -27,7 +27,7 @@ class Problem:
     learned: Penalty | None = None
     """Penalties that `auto` chose. The user's l2 adds to them."""
     upper: Floats | None = None
-    """The Cholesky factor of these rows' covariance plus `learned`, if choosing the penalties left it behind."""
+    """The Cholesky factor of these rows' covariance plus `learned`, if `auto` has already computed it."""
 
     @property
     def others(self) -> Parts:
@@ -83,7 +83,7 @@ class Problem:
 
     @cached_property
     def penalty(self) -> Penalty:
-        """The quadratic part."""
+        """The l2 penalty: the user's, plus the one that `auto` chose."""
         ridge = (self.options.l2 or 0) * self.sizes**2
         return Penalty(ridge + self.learned.diagonal, self.learned.blocks) if self.learned else Penalty(ridge)
 
@@ -130,7 +130,7 @@ class Problem:
 
     @cached_property
     def scaling(self) -> Scaling:
-        """The coordinates of descent."""
+        """The scaling of the inputs that gradient descent works in."""
         if self.options.scaling == "none":
             return raw(self.width)
         is_whitened = may_whiten(self.options) and not (self.classes and self.options.l2)
@@ -144,7 +144,7 @@ class Problem:
         return target[:, None] if self.outputs == 1 else np.eye(self.outputs)[target.astype(int)]
 
     def constrained(self, layers: list[Layer]) -> list[Layer]:
-        """Held to the directions of `increasing` and `decreasing`."""
+        """The nearest weights that obey the options `increasing` and `decreasing`."""
         fields = self.encoded.profile.fields
         if not fields.directions:
             return layers

@@ -31,7 +31,7 @@ class FittedModel(NamedTuple):
 
 
 class Stacked(NamedTuple):
-    """A second model, to be blended with the final weights, and what its folds made of the held-out rows."""
+    """A second model, to be blended with the final weights, and its outputs for the held-out rows."""
 
     model: FittedModel
     held_out_outputs: Floats
@@ -42,7 +42,7 @@ class Problems:
     final: Problem
     folds: list[Problem]
     names: list[str]
-    """Of a single layer's bias and weights, flattened. Empty if the weights have no names."""
+    """The names of a single layer's bias and weights, flattened. Empty for a network, or for learned features."""
     notes: list[Note]
     link: Link = field(default_factory=Link)
     choices: Choices | None = None
@@ -67,12 +67,12 @@ class Problems:
         return np.vstack([np.empty((0, self.final.outputs)), *outputs])
 
     def model(self, layers: list[Layer]) -> FittedModel:
-        """What is served of the final weights."""
+        """The model to serve, given the final problem's weights."""
         return FittedModel(self.final.encoded.encoder, self.final.constrained(layers))
 
     @property
     def shows_weights(self) -> bool:
-        """Whether the history does."""
+        """Whether the job's history lists the weights at each epoch."""
         return 0 < len(self.names) <= MOST_WEIGHTS_SHOWN
 
     def named(self, layer: Layer) -> dict[str, float] | None:
@@ -92,7 +92,7 @@ class Fit:
     """Where the final weights would end if training went on for ever. Unknown for a network."""
     is_optimal: bool = True
     state: Arrays = field(default_factory=dict)
-    """What `continue_from` goes on from."""
+    """The training state, which `continue_from` needs."""
     warnings: list[Note] = field(default_factory=list)
     network_share: float = 0
-    """Of the model, if it was blended with a stacked one."""
+    """The networks' weight in the blend, from 0 to 1."""

@@ -23,7 +23,7 @@ from pricefit.training.runtime import devices_of
 @dataclass(frozen=True)
 class Solution:
     layer: Layer
-    """In original units."""
+    """The weights, in the table's own units."""
     loss: float
     devices: list[str]
 

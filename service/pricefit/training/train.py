@@ -1,4 +1,4 @@
-"""A job's whole story: from a table and its options to a saved version."""
+"""A job from start to end: from a table and its options to a saved version."""
 
 from dataclasses import dataclass
 

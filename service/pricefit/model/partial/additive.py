@@ -22,7 +22,7 @@ class Axis(NamedTuple):
     """Rows are compared by a number's rank or a category's effect, as far as that field moves the price."""
 
     place: int
-    """Among the regression's fields."""
+    """The field's index among the regression's fields."""
     ranks: Curve | None
 
 
@@ -81,7 +81,7 @@ def fit_additive(
 
 
 def _best_ridge(bases: list[Basis], y: Floats, folds: Integers) -> Ridge:
-    """A small one is also tried with stiffer curves."""
+    """Fits the regression. A small one is also tried with stronger penalties on its curves, and the best is kept."""
     fits = [Ridge.fit(bases, y, folds, MOST_ENTRIES)]
     for times in STIFFER if sum(each.x.nnz for each in bases) <= FEW_ENTRIES else ():
         stiffer = [

@@ -13,7 +13,7 @@ from pricefit.model.ridge import LevelBasis
 MOST_KNOTS, ROUGHNESS_PENALTY, TREND_PENALTY = 24, 1.0, 0.02
 BEYOND = 0.25
 """A curve goes on at its mean slope for this share of its number's range, and is flat after that."""
-ROWS_A_CELL, CELL_PENALTY = np.array([200, 45, 12, 4]), 12.0
+ROWS_PER_CELL, CELL_PENALTY = np.array([200, 45, 12, 4]), 12.0
 MOST_TEXT_LEVELS = 50_000
 
 
@@ -21,7 +21,7 @@ MOST_TEXT_LEVELS = 50_000
 class Curve:
     knots: Floats
     values: Floats
-    """At the knots, and then for a gap."""
+    """The value at each knot, and then the value for a blank."""
 
     def __call__(self, numbers: Floats) -> Floats:
         values = np.interp(numbers, self.knots, self.values[:-1])
@@ -66,7 +66,7 @@ class NumberBasis:
 
 
 def _knots(numbers: Floats) -> Floats:
-    """At quantiles, with a few more in the tails of a large sample. There are always two or more."""
+    """Two or more knots at the numbers' quantiles, with a few more in the tails of a large sample."""
     values, counts = np.unique(numbers, return_counts=True)
     count = int(np.clip(1.3 * len(numbers) ** (1 / 3), 2, MOST_KNOTS))
     if len(values) <= count:
@@ -109,7 +109,7 @@ class MapBasis:
     @classmethod
     def of(cls, pair: tuple[int, int], rows: Rows, bases: list[NumberBasis]) -> "MapBasis":
         north, east = (Curve(each.knots, each.ranks.values / each.ranks.values.max() * 0.9999) for each in bases)
-        sides = np.ceil(np.sqrt(len(rows) / ROWS_A_CELL)).astype(int)
+        sides = np.ceil(np.sqrt(len(rows) / ROWS_PER_CELL)).astype(int)
         grids = MapEffect(pair, (north, east), sides, np.empty(0))
         cells, width = grids.cells(rows).ravel(), int(np.sum(sides**2))
         is_shown = np.bincount(cells)[cells] >= 3
@@ -141,7 +141,7 @@ class SampleColumns:
         return LevelBasis.of(j, self.rows.codes[:, j], self._text(j), with_levels)
 
     def _share_explained(self, field: int) -> float:
-        """Of the target's variance, by this field alone: about the adjusted R² of its levels, or of ten bins."""
+        """The share of the target's variance that this field explains: the adjusted R² of its levels or ten bins."""
         if (j := field - len(self.fields.numeric)) < 0:
             numbers = self.rows.numbers[:, field]
             groups: Integers = np.searchsorted(np.sort(numbers)[:: len(numbers) // 10 + 1], numbers, "right")

@@ -37,7 +37,7 @@ class PartialModel:
     neighbours: Neighbours
     residuals: Floats
     shares: Floats = field(default_factory=lambda: np.zeros(3))
-    """Of the near neighbours' mean error, of the far ones', and of the step to the version's own price."""
+    """The weights of the near neighbours' mean error, the far ones', and the step to the version's own price."""
     imputer: Imputer | None = None
     ranges: Ranges | None = None
     typical_error: float | None = None
@@ -118,7 +118,7 @@ class PartialModels:
         return replace(model, shares=shares, imputer=imputer, ranges=ranges, typical_error=error)
 
     def _version_knows_more(self, known: list[int]) -> bool:
-        """Whether its own price is worth the time: with most of the row, or with levels that the sample is thin on."""
+        """Whether to use the full model's price too: if most fields are known, or the sample lacks many levels."""
         fields, is_sampled = self._predictor.fields, 2 * len(self._sample.target) < len(self._training.seen)
         levels = [len(fields.categorical[j - len(fields.numeric)].levels) for j in known if j >= len(fields.numeric)]
         return 2 * len(known) > len(fields.features) or (is_sampled and max(levels, default=0) > MANY_LEVELS)
@@ -139,7 +139,7 @@ class PartialModels:
 
     @cached_property
     def _columns(self) -> SampleColumns:
-        """For classes, the regression only finds neighbours, and its target is the direction that parts them most."""
+        """For classes, the regression only finds neighbours, and its target is the logits' main component."""
         y, fields = self._sample.target, self._predictor.fields
         if not fields.classes:
             return SampleColumns(fields, self._sample.rows, self._predictor.link.outputs(y), self._predictor.location)
@@ -165,7 +165,7 @@ class PartialModels:
 
     @cached_property
     def _optimism(self) -> Floats:
-        """What to add to the served output of each calibration row, for that of weights which had not seen it."""
+        """For each calibration row, its held-out output minus its served one, which was trained on that row."""
         held_out = self._sample.held_out[self._calibration_rows]
         if not len(self._training.outputs):
             return np.zeros(len(held_out))
@@ -174,7 +174,7 @@ class PartialModels:
 
 
 def _best_shares(parts: Floats, residuals: Floats) -> Floats:
-    """By least squares within 0 and 1. A part that earns next to nothing gets 0, and is then never computed."""
+    """The parts' weights, by least squares within 0 and 1. A tiny one becomes 0, so that its part is skipped."""
     unit, limit = residuals.std() or 1, 3 * residuals.std()
     weights = np.sqrt(np.minimum(1, limit / np.abs(residuals).clip(1e-300))) / unit
     prior = np.diag([1, 1, 0.1])  # draws the shares towards 0, where the rows say little

@@ -1,4 +1,4 @@
-"""The stored rows that are most like a row, and what they say of it."""
+"""Finds the stored rows that are most like a row, and takes weighted means over them."""
 
 from dataclasses import dataclass
 

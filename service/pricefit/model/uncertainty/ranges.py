@@ -15,7 +15,7 @@ from pricefit.model.arrays import NUMPY_OPS
 from pricefit.model.fields import Fields, Flags, Floats, Integers, Rows
 from pricefit.model.uncertainty.spread import Spread, fit_spread
 
-ROWS_A_BAND, MOST_BANDS, FOLDS = 250, 10, 5
+ROWS_PER_BAND, MOST_BANDS, FOLDS = 250, 10, 5
 FAR = 1e3
 """The last knot lies above the highest held-out output by this many times the span of those outputs."""
 
@@ -83,7 +83,7 @@ class Ranges:
         fewest = math.ceil(1 / tail - 1 - 1e-9)
         if count < max(fewest, 2):
             return None
-        bands = np.array_split(np.arange(count), min(MOST_BANDS, count // max(ROWS_A_BAND, 5 * fewest) or 1))
+        bands = np.array_split(np.arange(count), min(MOST_BANDS, count // max(ROWS_PER_BAND, 5 * fewest) or 1))
         scores = self._errors / self._expected(self._outputs)
         centres = [np.median(self._outputs[band]) for band in bands]
         below, above = np.array([_quantiles(scores[band], tail) for band in bands]).T

@@ -34,7 +34,7 @@ from pricefit.training.runtime import choose_devices
 PILOT_ROWS, MOST_ROWS, MOST_CELLS = 20_000, 300_000, 6_000_000
 """PILOT_ROWS limits the pilot fit's sample. The other two limit the stacked model's larger one."""
 FEWEST_FOR_NETWORKS, ROUNDS, ACCIDENTAL_COPIES = 300, 2, 5
-MOST_ROWS_A_SALE = 1.25
+MOST_ROWS_PER_SALE = 1.25
 """If a sale has more rows than this on average, the pilot fit samples one row of each sale."""
 REPRESENTATIVE = 0.25
 """If at most this share is held out at random, the final model reuses the features learned from the other rows."""
@@ -101,7 +101,7 @@ class _Learner:
     def line(self, parts: Split, part: int) -> _Line:
         """Learns a linear model's features and penalties, from only the rows in that part of the split."""
         profile, target, chosen = self.profile, self._target, parts.rows_in((part,))
-        rows, places = sample_of(profile, chosen, PILOT_ROWS, one_a_sale=profile.rows_a_sale > MOST_ROWS_A_SALE)
+        rows, places = sample_of(profile, chosen, PILOT_ROWS, one_per_sale=profile.rows_per_sale > MOST_ROWS_PER_SALE)
         features = self.chooser.features(rows, target[places], may_warp=self.link.log)
         pilot, count = PilotFit.of(features, rows, target[places]).with_huber_loss(), _effective_rows(profile, chosen)
         kernels = kernels_for(pilot, count) if may_whiten(self.options) else {}
@@ -134,7 +134,7 @@ class _Learner:
     def stack(self, pilot: PilotFit, chosen: Flags | None, earlier: Stack | None = None) -> Stack:
         """Fits the stacked model to a sample of the `chosen` rows, or of all the rows if that is None."""
         rows, places = sample_of(self.profile, chosen, min(MOST_ROWS, MOST_CELLS // len(self.profile.fields.features)))
-        keys = self.profile.groups if self.profile.rows_a_sale > MOST_ROWS_A_SALE else self.profile.fingerprints
+        keys = self.profile.groups if self.profile.rows_per_sale > MOST_ROWS_PER_SALE else self.profile.fingerprints
         folds = (scramble(keys[places], seed=-2) % FOLDS).astype(int)
         train = partial(train_networks, seed=self.options.seed, heartbeat=self.profile.heartbeat)
         return fit_stack(pilot, Examples(rows, self._target[places]), folds, self._texts, train, earlier)
@@ -154,7 +154,7 @@ def _effective_rows(profile: Profile, chosen: Flags | slice) -> float:
     A few identical rows count once, as an accident of the export. Many are taken to be real sales at a list price.
     """
     fingerprints = profile.fingerprints[chosen]
-    return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES) / profile.rows_a_sale
+    return max(distinct_count(fingerprints), len(fingerprints) / ACCIDENTAL_COPIES) / profile.rows_per_sale
 
 
 def _noticeable(pilot: PilotFit, tuned: Tuned, kernels: dict[str, KernelChoice]) -> dict[str, list[int]]:

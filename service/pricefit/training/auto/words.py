@@ -7,7 +7,7 @@ from pricefit.model.features.text import TEXT_LEVELS, Text, packed
 from pricefit.model.features.words import Words
 from pricefit.model.fields import UNSEEN, Fields, Integers
 
-FEWEST_USES, MOST_WORDS, MOST_WORDS_A_CELL = 3, 500, 24
+FEWEST_USES, MOST_WORDS, MOST_WORDS_PER_CELL = 3, 500, 24
 
 
 def common_words(fields: Fields, texts: list[Text]) -> list[Words]:
@@ -31,9 +31,9 @@ def _words(text: Text, field: int, chosen: Integers) -> Words:
     uses = text.uses[:, chosen].sorted_indices()
     counts = np.diff(uses.indptr)
     levels = np.repeat(np.arange(len(counts)), counts)
-    places = np.arange(uses.nnz) - (uses.indptr[1:] - counts.clip(max=MOST_WORDS_A_CELL))[levels]
+    places = np.arange(uses.nnz) - (uses.indptr[1:] - counts.clip(max=MOST_WORDS_PER_CELL))[levels]
     # Two spare places let a new label have more words than any known one.
-    of_code = np.full((len(counts) - UNSEEN, min(MOST_WORDS_A_CELL, counts.max() + 2)), NO_COLUMN, np.int16)
+    of_code = np.full((len(counts) - UNSEEN, min(MOST_WORDS_PER_CELL, counts.max() + 2)), NO_COLUMN, np.int16)
     of_code[levels[places >= 0] - UNSEEN, places[places >= 0]] = uses.indices[places >= 0]
     vocabulary = packed(text.words[each] for each in chosen)
     return Words(np.array(field), vocabulary, of_code)

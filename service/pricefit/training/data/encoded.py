@@ -31,7 +31,7 @@ class EncodedTable:
     target: Floats
     """(n,): what is fitted, for each row."""
     accumulator: Callable[[], Accumulator] | None = None
-    """For features whose penalties make up for lost digits. Otherwise the table's condition decides."""
+    """How to sum the rows. By default, a Gram matrix if the table is large and well-conditioned, and else a QR."""
     amended: Mapping[int, Statistics] = field(default_factory=dict)
     """Parts' statistics, if they are already known."""
 
@@ -39,7 +39,7 @@ class EncodedTable:
         return Statistics.merged([self.amended.get(part) or self._totals.statistics[part] for part in parts])
 
     def with_targets(self, places: Integers, targets: Floats, part: int, statistics: Statistics) -> "EncodedTable":
-        """With new targets for some rows of one part, whose statistics are then `statistics`."""
+        """A copy with new targets for some rows of one part. `statistics` are that part's, after the change."""
         target = self.target.copy()
         target[places] = targets
         return replace(self, target=target, amended={**self._totals.statistics, part: statistics})
@@ -62,7 +62,7 @@ class EncodedTable:
         list(in_threads(run, [*zip(self._shards, starts, strict=False)], self.profile.heartbeat))
 
     def outputs(self, layers: list[Layer], parts: Parts, encoder: FeatureEncoder | None = None) -> Floats:
-        """What `layers` make of the rows of `parts`, with these features or with those of `encoder`."""
+        """The outputs of `layers` for the rows of `parts`, from this table's features or from those of `encoder`."""
         predictor = Predictor(self.profile.fields, encoder or self.encoder, layers)
         if parts == (0,) and self._holds_rows:
             return predictor.outputs(Rows.stacked(self._totals.held_out))
@@ -115,7 +115,7 @@ class _SplitShard:
     shard: Shard
     parts: Integers
     target: Floats | None
-    """Unless it is the table's own, which another trainer need not be sent."""
+    """None if it is the table's own target, so that it need not be sent to another trainer."""
 
     def by_part(self, groups: Iterable[Parts], heartbeat: Heartbeat) -> Iterator[tuple[Parts, Rows, Floats]]:
         """From each batch, the rows and targets of each of `groups`."""

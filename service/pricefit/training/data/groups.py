@@ -35,10 +35,10 @@ def with_groups(profile: Profile, options: JobOptions) -> Profile:
         distinct_count(np.where(is_grouped, _keys(each, prices), profile.all_fingerprints))
         for each in (values, np.random.default_rng(0).permutation(values))
     )
-    rows_a_sale = by_chance / sales * distinct_count(profile.all_fingerprints) / len(keys)
+    rows_per_sale = by_chance / sales * distinct_count(profile.all_fingerprints) / len(keys)
     if not options.group_by:  # a sale's rows follow one another, and separate sales at one list price do not
-        rows_a_sale = min(rows_a_sale, len(keys) / (np.count_nonzero(np.diff(keys)) + 1))
-    return replace(profile, all_groups=keys, rows_a_sale=max(1, rows_a_sale))
+        rows_per_sale = min(rows_per_sale, len(keys) / (np.count_nonzero(np.diff(keys)) + 1))
+    return replace(profile, all_groups=keys, rows_per_sale=max(1, rows_per_sale))
 
 
 def _column_of_sales(table: Table, options: JobOptions) -> str | None:

@@ -30,7 +30,7 @@ PLAIN = Pooling()
 class Levels:
     block: OneHot
     names: list[str]
-    """Of the block's columns, such as "town=Aston"."""
+    """The names of the block's columns, such as "town=Aston"."""
     notes: list[Note]
 
 

@@ -29,12 +29,12 @@ class Shard:
     sales: Sales
     span: range
     kept: Flags
-    """For each of its rows that has a target."""
+    """For each of its rows that has a target, whether the row is kept for training."""
     place: slice
-    """Of its kept rows, in the profile's `target`."""
+    """Where its kept rows are in the profile's `target`."""
 
     def batches(self, heartbeat: Heartbeat) -> Iterator[Examples]:
-        """Of its kept rows."""
+        """Its kept rows, a batch at a time."""
         seen = 0
         for batch in self.sales.batches(self.span):
             heartbeat()
@@ -55,11 +55,11 @@ class Profile:
     """The price or the class's code of each row that has one, in the table's order."""
     all_fingerprints: Fingerprints
     kept: Flags
-    """Which of those rows are fitted and measured. All else speaks of these alone."""
+    """Which of those rows are trained on or held out. `target`, `fingerprints` and `groups` have only these."""
     pool: ShardPool
     all_groups: Fingerprints
     """Equal for rows that are one sale, and for identical rows. A split never parts them."""
-    rows_a_sale: float = 1
+    rows_per_sale: float = 1
     """How many different rows a sale has, on average."""
 
     @property
@@ -200,7 +200,7 @@ class _ShardProfile:
             self.samples.append(Examples(batch.rows.take(sampled), batch.target[sampled]))
 
     def hand_over(self, target: Floats, fingerprints: Fingerprints) -> int:
-        """Moves its own to the start of these, so that no row's are held twice. Returns how many."""
+        """Moves its targets and fingerprints to the start of these arrays, to free their memory. Returns how many."""
         count = sum(map(len, self.targets))
         for arrays, whole in ((self.targets, target), (self.fingerprints, fingerprints)):
             np.concatenate([whole[:0], *arrays], out=whole[:count])

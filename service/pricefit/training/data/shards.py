@@ -15,12 +15,12 @@ Heartbeat = Callable[[], None]
 Work = Callable[[Shard, Heartbeat], Result]
 
 SMALLEST_SHARD, LARGEST_SHARD, USUAL_SHARDS = 32_768, 131_072, 8
-SHARDS_A_THREAD, PARTS_A_TRAINER = 32, 4
-"""In one round. The first bounds the results that wait in memory, and the second what Dask's tasks cost."""
+SHARDS_PER_THREAD, PARTS_PER_TRAINER = 32, 4
+"""Limits for one round of sharing. They bound the results that wait in memory, and the number of Dask's tasks."""
 
 
 def shards_of(rows: int) -> list[range]:
-    """They depend on the table alone, so that sums come out the same on any number of cores and trainers."""
+    """The shards' ranges. They depend only on `rows`, so sums are the same on any number of cores and trainers."""
     count = max(min(USUAL_SHARDS, rows // SMALLEST_SHARD), rows // LARGEST_SHARD)
     count = count // 2 * 2 or 1  # an odd one out would leave all cores but one idle
     return [range(rows * i // count, rows * (i + 1) // count) for i in range(count)]
@@ -32,7 +32,7 @@ class RemoteWorkers(Protocol):
     def count(self) -> int: ...
 
     def offered(self, parts: Sequence[Callable[[], Any]]) -> AbstractContextManager[Callable[[int], Any]]:
-        """They work from the last part back. Yields the way to get a part's result: None if it is not yet done.
+        """Offers the parts, last first. Yields a function that gives a part's result, or None if it is not yet done.
 
         Asking for a part withdraws those before it.
         """
@@ -51,7 +51,7 @@ class ShardPool:
         if len(shards) == 1:
             yield work(shards[0], self.heartbeat)
         elif self.remote and len(shards) > USUAL_SHARDS and (others := self.remote.count()):
-            for some in _cut(shards, SHARDS_A_THREAD * _threads() * (others + 1)):
+            for some in _cut(shards, SHARDS_PER_THREAD * _threads() * (others + 1)):
                 yield from self._shared(work, some, self.remote, others + 1)
         else:
             yield from in_threads(work, shards, self.heartbeat)
@@ -60,7 +60,7 @@ class ShardPool:
         self, work: Work[Shard, Result], shards: Sequence[Shard], remote: RemoteWorkers, trainers: int
     ) -> Iterator[Result]:
         """This trainer works from the front until it meets the others' results. So it redoes any that are lost."""
-        parts = _cut(shards, max(_threads(), -(-len(shards) // (PARTS_A_TRAINER * trainers))))
+        parts = _cut(shards, max(_threads(), -(-len(shards) // (PARTS_PER_TRAINER * trainers))))
         with remote.offered([partial(_for_another, work, part) for part in parts]) as result_of:
             for place, part in enumerate(parts):
                 for start in range(0, len(part), _threads()):

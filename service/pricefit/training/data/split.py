@@ -44,7 +44,7 @@ class Split:
         return np.isin(self.everything, parts)[self.parts]
 
     def against(self, part: int) -> "Split":
-        """That part, held out from all the others as one."""
+        """A split in two, with that part held out and all the others joined."""
         return Split((self.parts != part).astype(np.int8), held_out=1)
 
     @property
@@ -53,7 +53,7 @@ class Split:
         return round(float(self.sizes[: self.held_out].mean()) / len(self.parts), 4) if self.held_out else 0.0
 
     def resolved(self, options: JobOptions) -> JobOptions:
-        """With the `validation` that this split amounts to."""
+        """The options, with `validation` set to the share of rows that this split holds out."""
         return options.model_copy(update={"validation": options.validation or self.share})
 
 
@@ -86,10 +86,10 @@ def unsplit(count: int) -> Split:
     return Split(np.zeros(count, np.int8), held_out=0)
 
 
-def sample_of(profile: Profile, among: Flags | None, size: int, one_a_sale: bool = False) -> tuple[Rows, Integers]:
+def sample_of(profile: Profile, among: Flags | None, size: int, one_per_sale: bool = False) -> tuple[Rows, Integers]:
     """Up to `size` distinct rows, of those flagged or of all, in random order; and their places in the profile."""
     places = np.arange(len(profile.target)) if among is None else np.flatnonzero(among)
-    keys = profile.groups if one_a_sale else profile.fingerprints
+    keys = profile.groups if one_per_sale else profile.fingerprints
     places = places[np.unique(scramble(keys[places], seed=-1), return_index=True)[1][:size]]
     wanted = np.zeros(len(profile.target), bool)
     wanted[places] = True
@@ -111,7 +111,7 @@ def scramble(fingerprints: Fingerprints, seed: int) -> Fingerprints:
 
 
 def _highest(keys: Fingerprints | Floats, share: float) -> Flags:
-    """About `share` of the rows, and at least one, never parting equal keys."""
+    """Flags the highest keys: about `share` of them, and at least one. Equal keys get the same flag."""
     place = len(keys) - max(1, round(share * len(keys)))
     threshold = np.partition(keys, place)[place]
     held: Flags = keys >= threshold if threshold > keys.min() else keys > threshold

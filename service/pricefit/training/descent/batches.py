@@ -22,7 +22,7 @@ class Data(NamedTuple):
     size: Any
     """The number of real rows."""
     scaling: Scaling | tuple[()] = ()
-    """What is left of the scaling, to be applied to the weights. Dense rows have had all of it."""
+    """For sparse rows, the part of the scaling that is applied to the weights. Dense rows are already scaled."""
 
 
 class Batch(NamedTuple):
@@ -33,13 +33,13 @@ class Batch(NamedTuple):
     scaling: Scaling | tuple[()]
 
 
-def epochs_an_order(data: Data) -> int:
+def epochs_per_order(data: Data) -> int:
     return max(1, SHUFFLED_AT_ONCE // int(data.y.shape[0]))
 
 
 def row_order(data: Data, count: int, seed: list[int] | None) -> Integers:
     """(epochs, padded rows): the order in which some epochs take the `count` real rows. No seed means the table's."""
-    order = np.tile(np.arange(data.y.shape[0]), (epochs_an_order(data), 1))
+    order = np.tile(np.arange(data.y.shape[0]), (epochs_per_order(data), 1))
     if seed:
         np.random.default_rng(seed).permuted(order[:, :count], axis=1, out=order[:, :count])
     return order

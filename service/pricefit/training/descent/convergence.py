@@ -19,7 +19,7 @@ WELL_SHORT = 0.05
 
 @dataclass(frozen=True)
 class Convergence:
-    """Judges a model against its optimum, which a linear or logistic problem lets us know."""
+    """Compares a model's loss with the least possible, which can be computed for a linear or logistic problem."""
 
     model: TrainableModel
 
@@ -44,7 +44,7 @@ class Convergence:
         return float(epoch.loss[0]) + self.model.problem.total_penalty(layer) - self._optimum
 
     def shortfall(self, state: TrainingState, kept: Epochs, stopped_early: bool, rate: float) -> list[Note]:
-        """The warning `not_converged`, if the weights that were kept deserve it."""
+        """The warning `not_converged`, if the weights that were kept are well short of the optimum."""
         loss, problem = kept.loss[0], self.model.problem
         if problem.is_network:
             still_falling = loss < 0.8 * state.halfway_loss and loss > 0.01 * self._scale

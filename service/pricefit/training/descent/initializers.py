@@ -18,7 +18,7 @@ NOISE_ALLOWED = 0.01
 
 
 def initial_weights(problem: Problem, names: list[str], restart: int) -> list[Layer]:
-    """In the problem's scaled coordinates. `names` are those of the bias and the weights, flattened."""
+    """The first weights, in the problem's scaled coordinates. `names` are those of the bias and the weights."""
     options, shape = problem.options, (problem.width, problem.outputs)
     asked = options.initial_weights
     if asked == "random":

@@ -9,7 +9,7 @@ import tensorflow as tf
 from pricefit.model.fields import Floats
 from pricefit.model.forward import Layer
 from pricefit.training.data.split import Parts
-from pricefit.training.descent.batches import epochs_an_order, row_order
+from pricefit.training.descent.batches import epochs_per_order, row_order
 from pricefit.training.descent.compressed import compressed_rows
 from pricefit.training.descent.optimizers import OPTIMIZERS
 from pricefit.training.descent.replicas import Replica, Steps, replicas_for, rounds_per_call
@@ -31,7 +31,7 @@ def loop_for(problem: Problem) -> Loop:
 
 
 class TrainableModel:
-    """Steps on its problem's rows, and gives its loss on each of `evaluated`.
+    """Takes gradient steps on its problem's rows, and measures its loss on each set of rows in `evaluated`.
 
     Its state is one vector: the steps taken, then the layers' values, then the optimizer's.
     """
@@ -112,25 +112,25 @@ class TrainableModel:
 
     @property
     def devices(self) -> list[str]:
-        """Where the weights are."""
+        """The devices that hold the weights."""
         return devices_of(tf.nest.flatten(self.replicas.copies(self.replica.variables)))
 
     @property
     def work_per_epoch(self) -> float:
-        """About how many multiplications it takes."""
+        """About how many multiplications one epoch takes."""
         return self._work_per_step * self._steps_per_epoch
 
     def _most_steps_now(self) -> int:
-        """How many the next call may take. Shuffles the rows for them, if that is due."""
+        """How many steps the next call may take. Shuffles the rows first, if a new order is due."""
         most = max(1, int(min(self.replicas.steps_per_call, WORK_PER_CALL / self._work_per_step)))
         options = self.problem.options
         if not (self.loop.batch_size and options.shuffle):
             return most
-        steps_an_order = epochs_an_order(self._data) * self._steps_per_epoch
-        if (number := self._steps // steps_an_order) != self._order_number:
+        steps_per_order = epochs_per_order(self._data) * self._steps_per_epoch
+        if (number := self._steps // steps_per_order) != self._order_number:
             self._order.assign(row_order(self._data, self._rows, [options.seed, number]))
             self._order_number = number
-        return min(most, steps_an_order - self._steps % steps_an_order)
+        return min(most, steps_per_order - self._steps % steps_per_order)
 
     def _call(self, rounds: int, per_round: int, evaluate: bool) -> tuple[Floats, Floats]:
         counts = (tf.constant(count, tf.int64) for count in (self._steps, rounds, per_round))
@@ -141,7 +141,7 @@ class TrainableModel:
         return trace[:, : len(self.evaluated)], np.column_stack([taken, trace[:, len(self.evaluated) :]])
 
     def _squared_errors(self, states: Floats) -> Floats:
-        """Each state's line is one output of a wider layer, so that one product evaluates several.
+        """The losses of many states. Each state is one output of a wider layer, so one product evaluates several.
 
         That layer always has the same width. Otherwise a loss's rounding would depend on how fast the job ran.
         """

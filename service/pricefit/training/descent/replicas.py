@@ -42,7 +42,7 @@ class Replicas(Protocol):
         """Every replica has a copy, and an assignment reaches them all."""
 
     def constants(self, tensors: Nest) -> Nest:
-        """The same values, at hand on every replica's device."""
+        """Copies the tensors to every replica's device."""
 
     def copies(self, values: Nest) -> tuple[Nest, ...]:
         """Each replica's own copy of variables or constants."""
@@ -56,7 +56,7 @@ def replicas_for(options: JobOptions) -> Replicas:
 
 
 def rounds_per_call(variables: Variables) -> int:
-    """Each round returns a copy of the variables, so large ones get fewer."""
+    """How many rounds one call may take. Each returns a copy of the variables, so a large model gets fewer."""
     return max(1, min(1_024, 2**17 // sum(int(each.shape.num_elements()) for each in tf.nest.flatten(variables))))
 
 
@@ -104,7 +104,7 @@ class Mirrored:
             return tf.Variable(array, dtype=dtype)
 
     def constants(self, tensors: Nest) -> Nest:
-        """Variables too, since only a variable is sure to stay on its device while a graph's loop goes round."""
+        """They are made variables, since only a variable is sure to stay on its device during a graph's loop."""
         mirrored: Nest = tf.nest.map_structure(lambda tensor: self.variable(tensor, tensor.dtype), tensors)
         return mirrored
 

@@ -7,8 +7,8 @@ from pricefit.schemas.jobs import JobOptions
 
 REPORT_SECONDS = 0.1
 SLOWEST = 1e7
-"""Multiplications a second, until some have been timed."""
-POINTS, POINTS_A_PHASE = 1_000, 128
+"""The multiplications a second that are assumed until some epochs have been timed."""
+POINTS, POINTS_PER_PHASE = 1_000, 128
 FIRST_PHASE, MOST_EPOCHS, MOST_WORK = 8, 2**17, 5e10
 
 
@@ -27,7 +27,7 @@ def phases(options: JobOptions, work_per_epoch: float) -> Iterator[Phase]:
         return
     last = FIRST_PHASE
     while last <= min(MOST_EPOCHS, max(256, MOST_WORK / work_per_epoch)):
-        yield Phase(last, options.report_every or max(1, last // 2 // POINTS_A_PHASE))
+        yield Phase(last, options.report_every or max(1, last // 2 // POINTS_PER_PHASE))
         last *= 2
 
 
@@ -43,7 +43,7 @@ class Pace:
         self._epochs, self._most_rounds = max(1, int(REPORT_SECONDS * SLOWEST / work_per_epoch)), most_rounds
 
     def next_rounds(self, epoch: int, last_epoch: int, stride: int) -> tuple[int, int]:
-        """The epochs in a round, and the rounds: whole strides if there is time for one, else part of the next."""
+        """Returns (epochs a round, rounds) for the next call. A round ends at or before a multiple of `stride`."""
         epochs = min(stride - epoch % stride, last_epoch - epoch, self._epochs)
         rounds = min(self._epochs, last_epoch - epoch) // epochs if epochs == stride else 1
         return epochs, min(rounds, self._most_rounds)

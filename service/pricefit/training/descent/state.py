@@ -33,11 +33,11 @@ class Epochs:
 
     @property
     def monitored(self) -> Floats:
-        """What early stopping goes by."""
+        """The loss that early stopping watches: the validation loss, if there is one."""
         return np.where(np.isnan(self.validation_loss), self.loss, self.validation_loss)
 
     def arrays(self, name: str) -> Arrays:
-        """Of one epoch."""
+        """The first epoch's values, by their names in a checkpoint."""
         states = {f"{name}_{number}/0": state[0] for number, state in enumerate(self.states)}
         return states | {f"{name}/epoch": np.concatenate([self.numbers, self.loss, self.validation_loss])}
 
@@ -61,11 +61,11 @@ def model_states(arrays: Arrays, name: str = "run") -> list[Floats]:
 class TrainingState:
     latest: Epochs
     best: Epochs
-    """With no early stopping, this stays the start."""
+    """The epoch with the lowest monitored loss. With no early stopping, it stays epoch 0."""
     history: list[tuple[float, float]]
     """The epoch and loss of each history point, from epoch 0."""
     restart_losses: list[float] = field(default_factory=list)
-    """Of the random starts that have been tried to their end."""
+    """The final loss of each random start that has been tried."""
     gaps: list[float] = field(default_factory=list)
     """How far the loss was above its optimum after each phase."""
 

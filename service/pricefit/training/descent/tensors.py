@@ -13,12 +13,12 @@ from pricefit.training.descent.batches import Data
 from pricefit.training.linalg.scaling import Scaling
 from pricefit.training.problem import Problem
 
-FEWEST_SPARSE_COLUMNS, COLUMNS_AN_ENTRY = 64, 16
+FEWEST_SPARSE_COLUMNS, COLUMNS_PER_ENTRY = 64, 16
 """With no more sparse columns than this in all, or for each entry, multiplying by the zeros is as quick as a lookup."""
 
 
 def stays_sparse(encoder: FeatureEncoder) -> bool:
-    return encoder.sparse_width > max(FEWEST_SPARSE_COLUMNS, COLUMNS_AN_ENTRY * encoder.entries)
+    return encoder.sparse_width > max(FEWEST_SPARSE_COLUMNS, COLUMNS_PER_ENTRY * encoder.entries)
 
 
 def scaled_rows(problem: Problem, parts: Parts, scaling: Scaling) -> Data:
@@ -80,14 +80,14 @@ def padded(size: int) -> int:
 
 
 def padded_width(problem: Problem) -> int:
-    """The rows of the first layer's weights. `auto`'s compressed rows cost so little that most widths can share one."""
+    """The first layer's inputs, with padding. `auto` is padded more, so that its jobs share one compiled program."""
     if problem.learned and problem.is_compressible and not problem.scaling.is_diagonal:
         return -(-problem.width // 4_096) * 4_096
     return padded(problem.width)
 
 
 def lengthened(array: Floats, length: int) -> Floats:
-    """With rows of zeros added, to match padded columns."""
+    """The array with rows of zeros added up to `length`."""
     return np.pad(array, [(0, length - len(array)), (0, 0)])
 
 

@@ -22,11 +22,11 @@ from pricefit.training.progress import Progress
 
 TRIAL_EPOCHS = 20
 FIRST_WEIGHTS = "training/weights"
-"""The first layer's, as descent left them. Format 1 has only the served ones, which were the same."""
+"""The checkpoint's key for the first layer's weights before any blending. Format 1 has only the served weights."""
 
 
 class Trainer:
-    """The final model's loss on its own rows is the loss. Those on held-out rows, pooled, are the validation loss."""
+    """`loss` is the final model's, on its own rows. `validation_loss` is the folds' mean on their held-out rows."""
 
     def __init__(self, problems: Problems, progress: Progress, continued: Arrays | None = None) -> None:
         """`continued` is the checkpoint of a version to go on from."""
@@ -41,7 +41,7 @@ class Trainer:
         self.rate = self.options.learning_rate or default_rate(self.final)
 
     def fit(self) -> Fit:
-        """Random starts are tried with no history. The best is then run again, so that the history is its own."""
+        """With `restarts`, each random start is first tried with no history. The best is then run again."""
         self.progress.note(options=self.options.model_copy(update={"learning_rate": self.rate}))
         state = self._recovered() or self._start([])
         self.progress.note(stage="descent", devices=self.final.devices)
@@ -69,7 +69,7 @@ class Trainer:
         )
 
     def _start(self, restart_losses: list[float]) -> TrainingState:
-        """From the next random start, or from the best once all have been tried."""
+        """The state at epoch 0, from the next random start, or from the best one once all have been tried."""
         restart = len(restart_losses) if len(restart_losses) < self.options.restarts else np.argmin(restart_losses)
         self._initialise(int(restart))
         if self.continued:
@@ -181,7 +181,7 @@ class Trainer:
         ]
 
     def _rate_that_works(self) -> float:
-        """The default rate, or a lower one, once a short trial has borne it out."""
+        """The default rate, or a lower one: the first at which the loss does not rise in a short trial."""
         rate = min(default_rate(self.final), self.rate / 2)
         for _ in range(20):
             self.final.start(initial_weights(self.problems.final, self.problems.names, 0), rate)

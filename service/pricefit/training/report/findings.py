@@ -75,7 +75,7 @@ def _merged(*notes: Note) -> list[Note]:
             listed = ", ".join(quoted(note.column or "") for note in others[:MOST_ALIKE]) + ", …" * (
                 len(others) > MOST_ALIKE
             )
-            more = f"So it is with {len(others):,} more columns: {listed}."
+            more = f"The same is true of {len(others):,} more columns: {listed}."
             if (remedy := first.remedy) and "exclude" in remedy.options:
                 columns = [note.column for note in alike]
                 alike = [remedies.train(f"{remedy.finding} {more}", remedy.condition, exclude=columns).note(code)]

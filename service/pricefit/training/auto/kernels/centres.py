@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans2
 from pricefit.model.features.kernels import Kernel
 from pricefit.model.fields import Floats
 
-ROUNDS, ROWS_A_CENTRE = 4, 10
+ROUNDS, ROWS_PER_CENTRE = 4, 10
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def centres_among(points: Floats, count: int) -> Floats:
 
     `points` must be in random order.
     """
-    points = points[: count * ROWS_A_CENTRE]
+    points = points[: count * ROWS_PER_CENTRE]
     distinct = points[np.sort(np.unique(points.round(6), axis=0, return_index=True)[1])]
     if len(distinct) <= count:
         return distinct

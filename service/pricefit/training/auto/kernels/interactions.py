@@ -10,7 +10,7 @@ from pricefit.training.auto.kernels.length_scales import Patch, fitted_scales, n
 from pricefit.training.auto.pilot import PilotFit
 
 MOST_DIMENSIONS = 40
-FEWEST_CENTRES, USUAL_CENTRES, CENTRES_A_WEIGHT = 150, 450, 3
+FEWEST_CENTRES, USUAL_CENTRES, CENTRES_PER_WEIGHT = 150, 450, 3
 """More than a few centres for each of the kernel's degrees of freedom add time but no accuracy."""
 FEWEST_LEVEL_ROWS = 25
 """A level with fewer rows is left out of the kernel's axes, since its estimated effect is largely noise."""
@@ -38,7 +38,7 @@ def interactions(pilot: PilotFit, rows: float, most_centres: int) -> KernelChoic
         fitted, sampled = fitted_scales(patches, scales), sum(len(patch.y) for patch in patches)
         # More rows can show finer detail, and support more weights.
         scales, strength = fitted.scales * (len(points) / sampled) ** 0.1, fitted.strength
-        count = max(USUAL_CENTRES, round(CENTRES_A_WEIGHT * fitted.degrees_of_freedom * np.sqrt(rows / sampled)))
+        count = max(USUAL_CENTRES, round(CENTRES_PER_WEIGHT * fitted.degrees_of_freedom * np.sqrt(rows / sampled)))
     kernel = Kernel(axes * scales, centres_among(points * scales, min(count, most_centres)), np.array(1.0))
     strongest = np.argsort(-scales[:-1], kind="stable")
     return KernelChoice(kernel, strength, fields[strongest[scales[strongest] > scales[:-1].max() / 3]].tolist())

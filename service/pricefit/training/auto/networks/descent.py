@@ -16,7 +16,7 @@ from pricefit.training.runtime import TENSOR_OPS
 NETWORKS, UNITS, BATCH = 3, 64, 128
 EPOCHS, FEWEST_STEPS, MOST_STEPS, CONTINUED = 15, 150, 2_500, 0.5
 LEARNING_RATE, WARM_UP, WEIGHT_DECAY = 0.01, 0.05, 0.1
-STEPS_A_CALL, WIDTH_STEP = 50, 64
+STEPS_PER_CALL, WIDTH_STEP = 50, 64
 """Fixed steps per call and padded widths leave few distinct shapes, so all tables share a few compiled programs."""
 
 
@@ -29,7 +29,7 @@ def train_networks(
     """
     random, (count, width) = np.random.default_rng(seed), x.shape
     steps = np.clip(EPOCHS * count / BATCH, FEWEST_STEPS, MOST_STEPS) * (CONTINUED if start else 1)
-    steps = math.ceil(steps / STEPS_A_CALL) * STEPS_A_CALL
+    steps = math.ceil(steps / STEPS_PER_CALL) * STEPS_PER_CALL
     order = np.concatenate([random.permutation(count) for _ in range(steps * BATCH // count + 1)])[: steps * BATCH]
     progress = (np.arange(steps) + 0.5) / steps
     rates = LEARNING_RATE * np.minimum(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)).astype(np.float32)
@@ -37,11 +37,11 @@ def train_networks(
     first, *rest = astuple(start or _random_networks(random, width))
     weights = [tf.Variable(each, dtype=tf.float32) for each in (lengthened(first, inputs.shape[1]), *rest)]
     moments = [[tf.Variable(tf.zeros_like(each)) for _ in range(2)] for each in weights]
-    for call, rows in enumerate(order.reshape(-1, STEPS_A_CALL, BATCH)):
-        done = call * STEPS_A_CALL
+    for call, rows in enumerate(order.reshape(-1, STEPS_PER_CALL, BATCH)):
+        done = call * STEPS_PER_CALL
         batches = tf.gather(inputs, rows), tf.gather(targets, rows)
         _take_steps(
-            weights, moments, *batches, tf.constant(rates[done : done + STEPS_A_CALL]), tf.constant(done, tf.int64)
+            weights, moments, *batches, tf.constant(rates[done : done + STEPS_PER_CALL]), tf.constant(done, tf.int64)
         )
         heartbeat()
     first, *rest = (each.numpy().astype(float) for each in weights)
@@ -85,4 +85,4 @@ def _take_steps(
             adam(update, variable.handle, mean.handle, square.handle, second_decay=0.99)
         return (number + 1,)
 
-    tf.while_loop(lambda number: number < STEPS_A_CALL, step, (tf.constant(0, tf.int64),), parallel_iterations=1)
+    tf.while_loop(lambda number: number < STEPS_PER_CALL, step, (tf.constant(0, tf.int64),), parallel_iterations=1)

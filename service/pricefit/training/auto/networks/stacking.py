@@ -25,7 +25,7 @@ from pricefit.training.linalg.monotone import held_to_directions
 from pricefit.training.problems import FittedModel
 
 MANY_LEVELS, MOST_LEVELS_SHOWN = 12, 30
-RAMPS_A_NUMBER, ALL_RAMPS, MOST_ONE_HOT = 16, 128, 128
+RAMPS_PER_NUMBER, ALL_RAMPS, MOST_ONE_HOT = 16, 128, 128
 MOST_ROWS, ROWS_AT_ONCE = 100_000, 1_024
 
 
@@ -97,7 +97,7 @@ def _inputs_of(pilot: PilotFit) -> sparse.csr_array:
     rise from 0 to 1.
     """
     features, inputs = pilot.features, [(np.empty(0, int), np.empty(0))]
-    ramps = np.clip(ALL_RAMPS // max(1, len(features.splines.fields)), 1, RAMPS_A_NUMBER)
+    ramps = np.clip(ALL_RAMPS // max(1, len(features.splines.fields)), 1, RAMPS_PER_NUMBER)
     heights = np.pad(features.splines.heights, (len(features.splines.fields), 0))
     levels = []
     for field in np.unique(features.fields[features.is_free]):
