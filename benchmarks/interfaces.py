@@ -73,7 +73,7 @@ if __name__ == "__main__":
             "the start": ("/", ".entries"),
             "a table of 300 columns": (f"/tables/{dataset['id']}", "table"),
             "its model": (f"/models/{wide}", "svg circle"),
-            "its price form": (f"/models/{wide}/price", "output.price"),
+            "its price form": (f"/models/{wide}/price", "form input"),
             "a job of 100,000 points": (f"/jobs/{long_job['id']}", "svg .second"),
         }
         console(running, pages)

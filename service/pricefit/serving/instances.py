@@ -72,6 +72,24 @@ class InstanceReader:
             codes[j] = self._code_column(j, columns[field.name], unseen_labels)
         return Rows(numbers.T, codes.T, unseen_labels), left_out
 
+    def faults(self, instances: Sequence[Any]) -> dict[int, InvalidError]:
+        """The error of each row that `read` would refuse, by the row's index. Each error calls its row 0."""
+        faults, renamed, respelt = {}, [], dict[Names, Names]()
+        for row, instance in enumerate(instances):
+            try:
+                renamed.append(self._renamed(instance, 0, respelt))
+            except InvalidError as fault:
+                faults[row] = fault
+                renamed.append({})
+        for field in (*self.numeric, *self.categorical):
+            cells = [each.get(field.name) for each in renamed]
+            is_plain = field.reading.type == "number" and _plain_numbers(cells) is not None
+            if not is_plain and _first_fault(field, cells):
+                faults = {
+                    row: found for row, cell in enumerate(cells) if (found := _first_fault(field, [cell]))
+                } | faults
+        return faults
+
     def _absent(self, names: Iterable[str]) -> Flags:
         given = set(names)
         return np.array([name not in given for name in self._names])
@@ -179,6 +197,14 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
         message = f"Field {quoted(field.name)}, row {row}: {shown} {fault}."
         raise InvalidError(message, "invalid_value", row=row, field=field.name, value=shown[1:-1]) from None
     return values
+
+
+def _first_fault(field: Field, cells: list[Any]) -> InvalidError | None:
+    try:
+        _read_column(field, cells)
+    except InvalidError as fault:
+        return fault.with_traceback(None)
+    return None
 
 
 def _read_text(field: Field, text: str) -> Cell:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from pricefit.tables.parse.dates import iso_date
 
 Prediction = dict[str, Any]
 """In the shape of `schemas.predictions.Prediction`, without the cost of building one."""
-
-Result = TypeVar("Result")
 
 DEFAULTS = PredictOptions()
 EXPLAINED_ROWS = 128
@@ -91,10 +89,10 @@ class Pricer:
         price = partial(self._price, options=options, effort=effort)
         with suppress(InvalidError):
             return price(instances)
-        # Reading is the usual failure and costs little, so the unreadable rows are found before any is priced again.
-        read = [*_halving(lambda some: [None] * len(self.reader.read(some)[0]), instances)]
-        priced = _halving(price, [each for each, fault in zip(instances, read, strict=True) if fault is None])
-        outcomes = (fault or next(priced) for fault in read)
+        # Reading is the usual failure, so all the unreadable rows are found before any is priced again.
+        faults = self.reader.faults(instances)
+        priced = _halving(price, [each for row, each in enumerate(instances) if row not in faults])
+        outcomes = (faults.get(row) or next(priced) for row in range(len(instances)))
         return [_failure(each) if isinstance(each, InvalidError) else each for each in outcomes]
 
     def item(self, instance: object) -> tuple[Rows, RowModel, Integers]:
@@ -225,8 +223,8 @@ class Pricer:
         return found if found.ndim == 1 else found[np.arange(len(mixed)), np.resize(results.argmax(axis=1), len(mixed))]
 
 
-def _halving(work: Callable[[Sequence[Any]], Sequence[Result]], rows: Sequence[Any]) -> Iterator[Result | InvalidError]:
-    """Each row's result or its own error. Halving the batch finds the rows that fail."""
+def _halving(work: Callable[[list[Any]], list[Prediction]], rows: list[Any]) -> Iterator[Prediction | InvalidError]:
+    """Each row's prediction or its own error. Halving the batch finds the rows that fail."""
     try:
         yield from work(rows) if rows else ()
     except InvalidError as error:

@@ -9,6 +9,8 @@ from pricefit.model.fields import Floats, Integers
 
 NEAR, FAR = 12, 48
 """Every answer is a mean over at least NEAR rows, so that it gives none of them away."""
+MANY_POINTS = 5_000
+"""A search for more points than this is worth starting a thread on each core."""
 
 
 @dataclass(frozen=True)
@@ -35,5 +37,5 @@ class Neighbours:
 
     def of(self, points: Floats) -> Nearest:
         count = min(FAR, len(self._among))
-        distances, places = self._tree.query(points, count, eps=0.5)
+        distances, places = self._tree.query(points, count, eps=0.5, workers=-1 if len(points) > MANY_POINTS else 1)
         return Nearest(self._among[places.reshape(-1, count)], distances.reshape(-1, count))
