@@ -100,6 +100,7 @@ def test_a_refused_job_leaves_no_table_behind(run, service, table):
     assert service.get("/datasets") == before
 
 
+@pytest.mark.lifecycle
 def test_ctrl_c_cancels_the_job(service, table, name):
     options = [f"--set={option}={json.dumps(value)}" for option, value in ENDLESS.items()]
     command = [PRICEFIT, "train", table, "-t", "price", "-m", name, "--url", service.url, *options]
@@ -175,6 +176,7 @@ def test_the_key_comes_from_the_environment(run, guarded):
     assert "default" in run("models", "--url", guarded.url, PRICEFIT_API_KEY=API_KEY).stdout
 
 
+@pytest.mark.lifecycle
 def test_a_terminal_gets_progress_bars_and_obeys_no_users_text(service, tmp_path, name):
     column, level = "[blink]area:smile:", "Elm\x1b]0;title\x07"
     (path := tmp_path / "a\x1b[9m.csv").write_text(to_csv({column: ["Oak", "Ash"] * 9, "price": [1, 2] * 9}))

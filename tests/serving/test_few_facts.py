@@ -53,6 +53,7 @@ def test_the_error_is_near_the_least_that_the_facts_allow_and_the_range_holds(lo
 
 
 @pytest.mark.parametrize("options", [{"kind": "linear"}, {"kind": "mlp", "epochs": 20}], ids=["linear", "mlp"])
+@pytest.mark.slow
 def test_other_kinds_take_a_few_facts_too(local, options):
     """In `homes`, a town adds 25,000 three times in ten and takes 10,000 twice, which is 5,500 on average."""
     [found] = local.predict(local.train(homes(2_000, noise=3_000), **options), [{"sqft": 1_400, "rooms": 4}])

@@ -32,6 +32,7 @@ def downloaded(service, job, folder):
     [(HOMES, {"kind": "linear"}), (GRADED, {"kind": "logistic", "l2": 0.1}), (HOMES, {"kind": "mlp", "epochs": 2})],
     ids=["linear", "logistic", "mlp"],
 )
+@pytest.mark.slow
 def test_its_layers_give_the_served_predictions(service, tmp_path, table, options):
     job = service.train(table, **options)
     saved = downloaded(service, job, tmp_path)

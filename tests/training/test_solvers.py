@@ -75,6 +75,7 @@ def test_constant_and_redundant_columns_are_named_and_do_no_harm(local, how):
     assert local.price(job, HOME | {"sqm": 130.064256, "floors": 0.1, "code": "B"}) == approx(HOME_PRICE)
 
 
+@pytest.mark.slow
 def test_fifty_thousand_levels_do_no_harm(local):
     table = homes(count=100_000, noise=10_000) | {"street": [f"Road {i % 50_000}" for i in range(100_000)]}
     job = local.train(table, kind="linear", learning_rate=0.1, epochs=100)
@@ -106,6 +107,7 @@ def test_l2_is_ridge_on_z_scores(local, how):
 
 @pytest.mark.parametrize("scaling", ["auto", "none"])
 @pytest.mark.parametrize("optimizer", ["direct", "sgd", "proximal_sgd"])
+@pytest.mark.slow
 def test_l1_and_l2_are_the_elastic_net(local, optimizer, scaling):
     table, x = numbers(weights=(3, 0, -1, 0))
     size, unit, l1, l2 = (x.std(axis=0), table["price"].std(), 0.1, 0.02) if scaling == "auto" else (1, 1, 1.0, 0.02)

@@ -83,8 +83,7 @@ class InstanceReader:
                 renamed.append({})
         for field in (*self.numeric, *self.categorical):
             cells = [each.get(field.name) for each in renamed]
-            is_plain = field.reading.type == "number" and _plain_numbers(cells) is not None
-            if not is_plain and _first_fault(field, cells):
+            if _first_fault(field, cells):
                 faults = {
                     row: found for row, cell in enumerate(cells) if (found := _first_fault(field, [cell]))
                 } | faults
@@ -201,7 +200,7 @@ def _read_column(field: Field, cells: list[Any]) -> list[Cell]:
 
 def _first_fault(field: Field, cells: list[Any]) -> InvalidError | None:
     try:
-        _read_column(field, cells)
+        (_read_column if field.is_category else _number_column)(field, cells)
     except InvalidError as fault:
         return fault.with_traceback(None)
     return None

@@ -34,6 +34,7 @@ def ridge_predictions(problem):
 
 @pytest.mark.filterwarnings("ignore:overflow")
 @pytest.mark.parametrize("unit", [1, 1e25], ids=["no noise", "vast prices"])
+@pytest.mark.slow
 def test_the_final_weights_are_the_optimum_of_their_rows_and_penalties(local, unit):
     a, b = np.random.default_rng(0).uniform(-1, 1, (2, 1_000))
     noise = np.random.default_rng(1).normal(0, 0 if unit == 1 else 0.1, len(a))

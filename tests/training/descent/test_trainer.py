@@ -63,6 +63,7 @@ def test_initial_weights_are_in_original_units(local, scaling):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_divergence_publishes_nothing_and_suggests_a_rate_that_works(service, dataset, options):
     job = service.run(dataset, **{"kind": "linear"} | options)
     assert (job["status"], job["code"], job["version"]) == ("failed", "diverged", None)
@@ -88,6 +89,7 @@ def test_stopping_short_says_what_to_change(local, options, advice):
     assert advice in warning["message"]
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_model(local):
     dataset, options = local.upload(homes(noise=9_000)), {"kind": "linear", "batch_size": 16, "epochs": 3}
     first, again, other = (local.weights(local.train(dataset, seed=seed, **options)) for seed in (1, 1, 2))
@@ -140,6 +142,7 @@ def test_continuing_needs_the_same_table_and_options(service, dataset, model):
     assert service.price(service.train(dataset, **again), HOME) == approx(HOME_PRICE)
 
 
+@pytest.mark.slow
 def test_a_rare_level_throws_no_batch(local):
     table = homes(count=2_000, noise=9_000)
     table["town"] = ["Solo", *table["town"][1:]]

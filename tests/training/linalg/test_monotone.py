@@ -17,6 +17,7 @@ def test_a_line_is_the_optimum_within_its_bounds(local, how):
 
 
 @pytest.mark.parametrize("how", [{}, {"optimizer": "adam", "epochs": 2}], ids=["converged", "cut short"])
+@pytest.mark.slow
 def test_the_price_never_moves_the_other_way_even_where_the_table_does(local, how):
     random = np.random.default_rng(0)
     size, age, north, east = random.uniform(0, 1, (4, 500))
