@@ -41,3 +41,13 @@ def test_a_store_of_each_format_gives_the_prices_that_it_gave(tmp_path, format, 
         assert again.get("code") == ("file_not_kept" if format < "0003" else None)
         continued = service.train(dataset, model="linear", continue_from=1, epochs=5)
         assert continued["version"] == 2
+
+
+def test_a_run_on_a_dated_table_is_continued_as_the_release_that_began_it_would(tmp_path):
+    """0.1.0 made the store, with 3 epochs of momentum. `losses.json` is what it gave for 2 more, and then 2 more."""
+    shutil.unpack_archive(KEPT / "0002-dated.zip", tmp_path)
+    with Service(tmp_path) as service:
+        [dataset] = service.get("/datasets")["datasets"]
+        for version, losses in enumerate(json.loads((tmp_path / "losses.json").read_text()), 1):
+            job = service.train(dataset, model="linear", continue_from=version, epochs=2)
+            assert [job["loss"], job["validation_loss"]] == approx(losses)

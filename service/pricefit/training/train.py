@@ -23,6 +23,12 @@ from pricefit.training.report.findings import findings, training_rows
 from pricefit.training.runtime import choose_devices
 from pricefit.training.solvers import solve_directly
 
+IS_GROUPED = "training/is_grouped"
+"""A checkpoint's key for whether the split kept each sale's rows together. In format 1 it did not.
+
+A run must be continued on the split that it began with.
+"""
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -41,7 +47,10 @@ def train(job: Assignment, progress: Progress) -> Findings:
     with tf.device(device), np.errstate(over="ignore", invalid="ignore"):  # a diverging run overflows
         # Read the table, hold some rows out, and choose the features.
         progress.note(stage="reading")
-        profile = with_groups(profile_table(job.table, options, ShardPool(progress.heartbeat, job.remote)), options)
+        continued = checkpoint.load(job.continued) if job.continued else None
+        is_grouped = continued is None or bool(continued.get(IS_GROUPED))
+        profile = profile_table(job.table, options, ShardPool(progress.heartbeat, job.remote))
+        profile = with_groups(profile, options) if is_grouped else profile
         problems = (
             auto_problems(profile, options, progress)
             if options.traits.learns_features
@@ -53,12 +62,12 @@ def train(job: Assignment, progress: Progress) -> Findings:
         if options.optimizer == "direct":
             fit = solve_directly(problems, progress)
         else:
-            fit = Trainer(problems, progress, checkpoint.load(job.continued) if job.continued else None).fit()
+            fit = Trainer(problems, progress, continued).fit()
         fit = blended(problems, fit, progress)
 
         # Save them, and say how good they are.
         progress.note(stage="saving")
         predictor = Predictor(problems.final.encoded.profile.fields, *fit.model, problems.link)
         rows = training_rows(problems, fit)
-        checkpoint.save(job.destination, predictor, fit.state, rows)
+        checkpoint.save(job.destination, predictor, {**fit.state, IS_GROUPED: np.array(is_grouped)}, rows)
         return findings(problems, fit, predictor, rows)
