@@ -1,6 +1,7 @@
 """An API process's start-up, its periodic refresh from the catalogue, and its shutdown."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -19,7 +20,7 @@ from pricefit.logs import Outage
 
 log = logging.getLogger(__name__)
 
-REFRESH_SECONDS, GRACE_SECONDS = 0.25, 15
+REFRESH_SECONDS, COLLECT_SECONDS, GRACE_SECONDS = 0.25, 30, 15
 WARM_AFTER_SECONDS = 1
 """Starting a reader and importing the partial models wait this long, so as not to slow the first predictions."""
 PARTIAL_MODELS = "pricefit.model.partial.models"
@@ -31,14 +32,15 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     for stop in (signal.SIGINT, signal.SIGTERM):
         _handle_stop_signal(stop, service)
     with service.store.in_use(), service.readers:
-        task = asyncio.create_task(_refresh_periodically(service))
+        tasks = [asyncio.create_task(each) for each in (_refresh_periodically(service), _collect_periodically())]
         loop = asyncio.get_running_loop()
         loop.call_later(WARM_AFTER_SECONDS, service.readers.warm)
         loop.call_later(
             WARM_AFTER_SECONDS, threading.Thread(target=import_module, args=[PARTIAL_MODELS], daemon=True).start
         )
         yield
-        task.cancel()
+        for task in tasks:
+            task.cancel()
 
 
 def _handle_stop_signal(stop: signal.Signals, service: Service) -> None:
@@ -76,3 +78,10 @@ async def _refresh_periodically(service: Service) -> None:
             outage.ended()
         except Exception as fault:
             outage.began(fault)
+
+
+async def _collect_periodically() -> None:
+    """Frees the versions that were dropped. They hold reference cycles, which `ease_collection` lets pile up."""
+    while True:
+        await asyncio.sleep(COLLECT_SECONDS)
+        gc.collect()
