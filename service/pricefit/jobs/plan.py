@@ -8,7 +8,6 @@ import numpy as np
 
 from pricefit.errors import InvalidError, did_you_mean, quoted
 from pricefit.model.data.classes import FEW_CLASSES, classes_of
-from pricefit.model.data.where import values_of
 from pricefit.schemas import remedies
 from pricefit.schemas.datasets import Column
 from pricefit.schemas.jobs import INTERCEPT, JobOptions
@@ -28,7 +27,7 @@ OTHER_DATE = re.compile(
 def plan(options: JobOptions, table: Table, settings: Settings) -> JobOptions:
     target = table.column(options.target)
     rows = table.rows - target.missing
-    if options.where and (rows := int(np.count_nonzero(~np.isnan(values_of(table, target.name))))) < 2:
+    if options.where and (rows := int(np.count_nonzero(~np.isnan(table.values(target.name))))) < 2:
         listed = ", ".join(map(quoted, options.where))
         message = f"where: too few rows with a target meet the conditions on {listed}: {rows}."
         raise InvalidError(message, "no_rows", column=next(iter(options.where)))

@@ -53,8 +53,8 @@ class InstanceReader:
             respelt: dict[Names, Names] = {}
             renamed = [self._renamed(each, row, respelt) for row, each in enumerate(instances)]
             numbers, labels = self._cells([self._nothing | each for each in renamed])
-            places = {given: place for place, given in enumerate(respelt)}
-            left_out = np.array([*map(self._absent, respelt.values())])[[places[tuple(each)] for each in instances]]
+            absent = {given: self._absent(names) for given, names in respelt.items()}
+            left_out = np.array([absent[tuple(each)] for each in instances])
         return Rows(self._numbers(numbers, count), *self._codes(labels, count)), left_out
 
     def read_columns(self, columns: dict[str, list[Any]]) -> tuple[Rows, Flags | None]:
@@ -83,10 +83,11 @@ class InstanceReader:
                 renamed.append({})
         for field in (*self.numeric, *self.categorical):
             cells = [each.get(field.name) for each in renamed]
-            if _first_fault(field, cells):
-                faults = {
-                    row: found for row, cell in enumerate(cells) if (found := _first_fault(field, [cell]))
-                } | faults
+            if not _first_fault(field, cells):
+                continue
+            for row, cell in enumerate(cells):
+                if found := _first_fault(field, [cell]):
+                    faults.setdefault(row, found)
         return faults
 
     def _absent(self, names: Iterable[str]) -> Flags:

@@ -75,7 +75,7 @@ class TableFile:
         """
         totals: list[int] = []
         body = self._store(folder, like, totals)
-        if not like and are_subtotals(Table(folder), [*body.possible_totals.values()]):
+        if body.possible_totals and not like and are_subtotals(Table(folder), [*body.possible_totals.values()]):
             totals += body.possible_totals
             body = self._store(folder, like, totals)
         if not self.grid.names and ends_in_sums(Table(folder), needs_label=bool(like)):

@@ -77,6 +77,13 @@ class Table:
             codes = np.fmax(self._cells(categories, start, stop), -1).astype(np.int32)
             yield Chunk(self._cells(numbers, start, stop).T, codes.T)
 
+    def values(self, name: str, span: range | None = None) -> Floats:
+        """One column as floats: numbers, days or levels' codes, with NaN for missing values."""
+        if self.reading(name).type != "category":
+            return np.concatenate([chunk.numbers[:, 0] for chunk in self.chunks([name], [], span=span)])
+        codes = np.concatenate([chunk.codes[:, 0] for chunk in self.chunks([], [name], span=span)])
+        return np.where(codes < 0, np.nan, codes)
+
     def page(self, offset: int, limit: int) -> list[dict[str, Cell]]:
         """Rows as JSON shows them."""
         names, rows = [column.name for column in self._columns.values()], list[dict[str, Cell]]()

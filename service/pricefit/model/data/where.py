@@ -16,7 +16,7 @@ from pricefit.tables.table import Chunk, Table
 
 @dataclass(frozen=True)
 class _Test:
-    """One column's condition, in terms of the numbers that `values_of` returns."""
+    """One column's condition, in terms of the numbers that `Table.values` returns."""
 
     name: str
     among: Floats | None
@@ -46,7 +46,7 @@ class FilteredTable(Table):
 
     def passed(self, span: range | None = None) -> Flags:
         """Returns whether each row meets every condition, for the whole table or only for the rows in `span`."""
-        return reduce(and_, (test.passed(values_of(self.unfiltered, test.name, span)) for test in self._tests))
+        return reduce(and_, (test.passed(self.unfiltered.values(test.name, span)) for test in self._tests))
 
     def chunks(
         self, numeric: Sequence[str], categorical: Sequence[str], size: int = 16384, span: range | None = None
@@ -72,17 +72,9 @@ def like_training(table: Table, target: str, where: Mapping[str, Condition]) -> 
     return filtered if filtered and filtered.passed().any() else None
 
 
-def values_of(table: Table, name: str, span: range | None = None) -> Floats:
-    """Returns one column as floats: numbers, days or levels' codes, with NaN for missing values."""
-    if table.reading(name).type != "category":
-        return np.concatenate([chunk.numbers[:, 0] for chunk in table.chunks([name], [], span=span)])
-    codes = np.concatenate([chunk.codes[:, 0] for chunk in table.chunks([], [name], span=span)])
-    return np.where(codes < 0, np.nan, codes)
-
-
 def rows_with_target(table: Table, fields: Fields) -> Integers:
     """Returns the table's indices of the rows that have a target, which are the rows that `Sales` yields."""
-    return np.flatnonzero(~np.isnan(values_of(table, fields.target.name)))
+    return np.flatnonzero(~np.isnan(table.values(fields.target.name)))
 
 
 def _is_among(values: Floats, listed: Floats) -> Flags:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pricefit.errors import InvalidError
 from pricefit.model.data.sales import places_among
-from pricefit.model.data.where import rows_with_target, values_of
+from pricefit.model.data.where import rows_with_target
 from pricefit.model.fields import Flags, Floats, Integers
 from pricefit.model.metrics import measure
 from pricefit.schemas.common import Note
@@ -90,7 +90,7 @@ def grouping(table: Table, name: str, rows: Integers) -> Grouping:
     """
     if table.column(name).type == "id":
         raise InvalidError(f"by: {table.column(name).name} is an id, so each group would be one row.", column=name)
-    values, type = values_of(table, name)[rows], table.reading(name).type
+    values, type = table.values(name)[rows], table.reading(name).type
     known = values[~np.isnan(values)]
     if type == "category":
         levels = table.levels(name)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pricefit.model.data.where import FilteredTable, values_of
+from pricefit.model.data.where import FilteredTable
 from pricefit.model.fields import Integers
 from pricefit.schemas.common import Page
 from pricefit.schemas.jobs import RowSetAside
@@ -11,7 +11,7 @@ from pricefit.tables.table import Table
 
 def set_aside(table: Table, target: str, outliers: Integers, page: Page) -> list[RowSetAside]:
     """Returns one page of those rows, in the table's order. `outliers` index the rows that have a target."""
-    is_left_out = np.isnan(values_of(table, target))
+    is_left_out = np.isnan(table.values(target))
     reasons = np.where(is_left_out, "missing_target", "")
     if isinstance(table, FilteredTable):
         reasons[~table.passed()] = "where"

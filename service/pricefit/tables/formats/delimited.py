@@ -45,7 +45,7 @@ def save_rows(rows: Iterator[Sequence[object]], path: Path) -> "DelimitedText":
     """Writes rows of Python values as CSV, so that workbooks and JSON can use the same reader as text files."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         while batch := list(islice(rows, _ROWS_AT_ONCE)):
-            # Polars spells a batch's floats ten times as fast as `to_text` does.
+            # Polars turns a batch's floats into text faster than `to_text` does.
             floats = pl.Series([cell for row in batch for cell in row if type(cell) is float], dtype=pl.Float64)
             texts = iter(series_to_text(floats).to_list())
             csv.writer(file).writerows(

@@ -54,7 +54,7 @@ class Body:
         self._totals = frozenset(totals)
         self._labelled: list[int] = []  # the numbers of this batch's rows of data that have a word such as "total"
         self.possible_totals: dict[int, int] = {}
-        """Of all such rows, the index in the table by the number in the file."""
+        """Maps the number in the file of every such row, from all batches, to its index in the table."""
         self.last_row = 0
         """The number in the file of the last row of data."""
         self._grid, self._layout, self._pricing = grid, layout, pricing

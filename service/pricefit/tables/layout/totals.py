@@ -22,8 +22,8 @@ def are_subtotals(table: Table, rows: Sequence[int]) -> bool:
     """
     stops = np.array(rows, int)
     starts = np.append(0, stops[:-1] + 1)
-    for name in (column.name for column in table.columns if rows and column.type == "number"):
-        values = np.nan_to_num(np.concatenate([chunk.numbers[:, 0] for chunk in table.chunks([name], [])]))
+    for name in (column.name for column in table.columns if column.type == "number"):
+        values = np.nan_to_num(table.values(name))
         sums, counts = (np.append(0, np.cumsum(each)) for each in (values, values != 0))
         terms = counts[stops] - counts[starts]
         is_sum = np.isclose(values[stops], sums[stops] - sums[starts], rtol=1e-6, atol=0) & (terms > 0)

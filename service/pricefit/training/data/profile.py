@@ -10,7 +10,7 @@ import numpy as np
 from pricefit.errors import InvalidError
 from pricefit.model.data.classes import classes_of
 from pricefit.model.data.sales import Examples, Fingerprints, Sales
-from pricefit.model.data.where import rows_with_target, values_of
+from pricefit.model.data.where import rows_with_target
 from pricefit.model.fields import MISSING, Field, Fields, Flags, Floats, Integers, Rows
 from pricefit.schemas.jobs import JobOptions
 from pricefit.tables.parse.cells import ColumnParser
@@ -80,7 +80,7 @@ class Profile:
 
     def column(self, name: str) -> Floats:
         """Any column of the table, as numbers or as codes with NaN for gaps, in every row that has a target."""
-        return values_of(self.sales.table, name)[rows_with_target(self.sales.table, self.fields)]
+        return self.sales.table.values(name)[rows_with_target(self.sales.table, self.fields)]
 
     def keeping(self, kept: Flags) -> "Profile":
         target = _measured(self.fields.target, self.all_targets[kept])
