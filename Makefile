@@ -1,8 +1,7 @@
-# The first of these that pricefit supports.
-SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
-PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11; do $$name -c '$(SUPPORTED)' 2> /dev/null && echo $$name && break; done)
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
-COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version $(PYTHON_VERSION) --no-header --no-annotate
 
 # NumPy and SciPy each bring a BLAS, whose idle threads would otherwise spin against the other's.
 export OPENBLAS_THREAD_TIMEOUT := 14
@@ -11,8 +10,8 @@ export OPENBLAS_THREAD_TIMEOUT := 14
 
 install: .venv/installed
 
-.venv/installed: requirements/dev.txt pyproject.toml
-	@$(or $(PYTHON),false) -c '$(SUPPORTED)' || { echo "pricefit needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python3.13" >&2; exit 1; }
+.venv/installed: requirements/dev.txt pyproject.toml .python-version
+	@$(PYTHON) --version | grep -qF ' $(PYTHON_VERSION).' || { echo "pricefit needs Python $(PYTHON_VERSION). Install it, or name it: make PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements/dev.txt -e .
 	touch $@
@@ -50,7 +49,7 @@ test-kserve: install .venv-kserve/installed
 	$(BIN)/pytest tests/kserve
 
 # kserve's pins of protobuf and psutil clash with the service's.
-.venv-kserve/installed: requirements/kserve.txt
+.venv-kserve/installed: requirements/kserve.txt .python-version
 	$(PYTHON) -m venv --clear .venv-kserve
 	.venv-kserve/bin/python -m pip install --quiet --no-deps -r $<
 	touch $@
