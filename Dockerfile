@@ -1,5 +1,5 @@
 # Two targets: `cpu`, the default, and `gpu`, which adds CUDA from PyPI and needs only the host's driver.
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PRICEFIT_HOST=0.0.0.0 PRICEFIT_STORE=/model_store
 RUN useradd --uid 1000 --create-home pricefit && install -d -o pricefit -m 700 /model_store
 WORKDIR /app

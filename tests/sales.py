@@ -43,7 +43,7 @@ def dated_homes(count=400, seed=0, first_day=0):
     random = np.random.default_rng(seed)
     sqft, town = random.integers(700, 3_500, count), random.choice(["Aston", "Brook"], count)
     price = (sqft * np.where(town == "Aston", 150, 200) * random.lognormal(0, 0.1, count)).round()
-    sold = (np.datetime64("2024-01-01") + first_day + np.arange(count)).astype(str)
+    sold = (np.datetime64("2024-01-01") + (first_day + np.arange(count)).astype("timedelta64[D]")).astype(str)
     return {"sold": sold, "sqft": sqft, "town": town, "price": price}
 
 

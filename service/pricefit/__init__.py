@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from pricefit.offline import LoadedModel
 
 
-def load(path: str | Path) -> "LoadedModel":
+def load(path: str | Path) -> LoadedModel:
     """Opens a version's checkpoint zip, to price rows in this process."""
     from pricefit.offline import LoadedModel
 

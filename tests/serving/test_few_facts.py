@@ -65,7 +65,7 @@ def test_a_classifier_gives_the_probabilities_of_a_model_of_those_facts(local):
     table = houses(3_000)
     table["price"] = np.where(table["price"] > np.median(table["price"]), "dear", "cheap")
     sizes, job = np.array([100, 150, 220]), local.train(table)
-    expected = LogisticRegression(C=100).fit(np.log(table["size"])[:, None], table["price"])
+    expected = LogisticRegression(alpha=0.01).fit(np.log(table["size"])[:, None], table["price"])
     found = [each["probabilities"]["dear"] for each in local.predict(job, rows_of({"size": sizes}))]
     assert found == approx(expected.predict_proba(np.log(sizes)[:, None])[:, 1], abs=0.13)
 

@@ -29,7 +29,7 @@ def test_two_classes_agree_with_statsmodels(local, how):
 
 def test_softmax_agrees_with_scikit_learn(local):
     table, x = graded(["low", "middle", "top"])
-    softmax = LogisticRegression(C=1 / (2 * 0.01 * 400), tol=1e-10).fit(x / x.std(axis=0), table["price"])
+    softmax = LogisticRegression(alpha=2 * 0.01 * 400, tol=1e-10).fit(x / x.std(axis=0), table["price"])
     job = local.train(table, kind="logistic", l2=0.01)
     [prediction] = local.predict(job, [dict(zip(table, x[0], strict=False))])
     expected = dict(zip(softmax.classes_, softmax.predict_proba(x[:1] / x.std(axis=0))[0], strict=True))
@@ -43,9 +43,7 @@ def test_softmax_agrees_with_scikit_learn(local):
 def test_l1_agrees_with_scikit_learn(local):
     table, x = graded(["no", "yes"])
     table["x2"] = x[:, 2] = np.random.default_rng(1).normal(size=400)
-    lasso = LogisticRegression(
-        C=1 / (0.08 * 400), l1_ratio=1, solver="saga", tol=1e-10, max_iter=10_000, random_state=0
-    )
+    lasso = LogisticRegression(alpha=0.08 * 400, l1_ratio=1, solver="saga", tol=1e-10, max_iter=10_000, random_state=0)
     lasso.fit(x / x.std(axis=0), table["price"])
     assert 0 in lasso.coef_
     expected = named(lasso.intercept_[0], lasso.coef_[0] / x.std(axis=0))

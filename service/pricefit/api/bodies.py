@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from anyio import CancelScope
@@ -14,8 +14,6 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
 from pricefit.errors import InvalidError, MalformedError, TooLargeError, quoted
-
-Result = TypeVar("Result")
 
 MAX_OPTIONS_BYTES = 2**20
 
@@ -42,7 +40,7 @@ async def read_body(scope: Scope, receive: Receive, limit: int, setting: str = "
     return b"".join([chunk async for chunk in chunks(scope, receive, limit, setting)])
 
 
-async def while_connected(receive: Receive, work: Awaitable[Result]) -> Result:
+async def while_connected[Result](receive: Receive, work: Awaitable[Result]) -> Result:
     """Cancels `work` if the caller hangs up. The request's body must have been read.
 
     Work in a thread stops at its next call of `anyio.from_thread.check_cancelled`.

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import ParamSpec, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
 from pricefit.serving.pricer import Effort
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class TooLongError(Exception):
@@ -32,7 +28,7 @@ class ThreadLimit:
         self.tasks = 0
         """The number of tasks that are running or waiting."""
 
-    async def run(
+    async def run[**Arguments, Result](
         self, work: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
     ) -> Result:
         self.tasks += 1

@@ -25,7 +25,7 @@ def back_up_and_verify(store: Store, destination: Path) -> None:
         for folder, name in folders.items():
             try:
                 verify(destination / folder.relative_to(store.root))
-            except (DamagedError, DamagedDatasetError):
+            except DamagedError, DamagedDatasetError:
                 yield name
 
     contents = back_up(store, destination)

@@ -76,7 +76,7 @@ def require_one_table(file: Path | None, stored: str | None, is_corrected: bool)
         raise typer.BadParameter("Give either FILE or --dataset. To correct an uploaded table, use `pricefit reread`.")
 
 
-def read_settings(**given: Any) -> "Settings":
+def read_settings(**given: Any) -> Settings:
     from pydantic import ValidationError
 
     from pricefit.settings import Settings
@@ -88,14 +88,14 @@ def read_settings(**given: Any) -> "Settings":
         raise PricefitError(f"A setting is wrong. {'. '.join(reasons)}") from None
 
 
-def client_for(settings: "Settings", url: str | None = None) -> "Client":
+def client_for(settings: Settings, url: str | None = None) -> Client:
     from pricefit.client import Client
 
     return Client(url or settings.url, settings.api_key.get_secret_value() if settings.api_key else None)
 
 
 @contextmanager
-def connected(url: str | None, as_json: bool) -> Iterator["Client"]:
+def connected(url: str | None, as_json: bool) -> Iterator[Client]:
     with plain_errors(as_json), client_for(read_settings(), url) as client:
         yield client
 

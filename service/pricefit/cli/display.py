@@ -165,7 +165,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], empty: str
         gap = " " * (width - cell_len(text))
         return gap + text if heading.startswith(">") else text + gap
 
-    head, *body = ("  ".join(map(padded, line, widths, headings)).rstrip() for line in lines)
+    head, *body = ("  ".join(map(padded, line, widths, headings, strict=True)).rstrip() for line in lines)
     if head:
         _say(out, head, "dim")
     return out.out("\n".join(body))

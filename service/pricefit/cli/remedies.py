@@ -16,12 +16,12 @@ FLAGS = {
 """The options that have a flag of their own. The others go through --read or --set."""
 
 
-def worded(message: str, remedy: "Remedy | None") -> str:
+def worded(message: str, remedy: Remedy | None) -> str:
     """The message, with any advice in the command line's terms."""
     return remedy.worded(_instruction(remedy)) if remedy else message
 
 
-def _instruction(remedy: "Remedy") -> str:
+def _instruction(remedy: Remedy) -> str:
     options = remedy.options
     match remedy.action:
         case "reread":
@@ -34,7 +34,7 @@ def _instruction(remedy: "Remedy") -> str:
             return f"to list them, run: pricefit {' '.join(options.values())}"
 
 
-def _flags(remedy: "Remedy", general_flag: str) -> str:
+def _flags(remedy: Remedy, general_flag: str) -> str:
     words: list[str] = []
     for name, value in remedy.settings():
         text = "VALUE" if value is None else value

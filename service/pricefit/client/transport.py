@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -15,8 +15,6 @@ from pydantic import BaseModel, ValidationError
 from pricefit import errors
 from pricefit.errors import PricefitError
 from pricefit.schemas.common import Error
-
-ReplyType = TypeVar("ReplyType", bound=BaseModel)
 
 REFUSALS = {
     kind.status: kind
@@ -59,7 +57,7 @@ class Transport:
         headers = {b"Authorization": f"Bearer {key.strip()}".encode()} if key else {}
         self.http = httpx.Client(headers=headers, timeout=httpx.Timeout(None, connect=5), trust_env=False)
 
-    def call(
+    def call[ReplyType: BaseModel](
         self, reply_type: type[ReplyType], method: str, path: str, body: object = None, **request: Any
     ) -> ReplyType:
         with self.stream(method, path, content=None if body is None else to_json(body), **request) as reply:

@@ -39,7 +39,7 @@ class DeviceRequirement:
     count: int
 
     @classmethod
-    def of(cls, options: JobOptions) -> "DeviceRequirement":
+    def of(cls, options: JobOptions) -> DeviceRequirement:
         return cls(options.device, options.replicas)
 
     @property

@@ -40,7 +40,7 @@ def times_worse(ours: Floats, theirs: Floats, tolerance: float, *, paired: bool)
     variance = sum(each.var(ddof=1) / len(each) for each in ([ours - theirs] if paired else [ours, theirs]))
     is_significant = ours.mean() - theirs.mean() > STANDARD_ERRORS * np.sqrt(variance)
     is_large = ours.mean() > tolerance * theirs.mean() + ROUNDING
-    return float(ours.mean() / max(theirs.mean(), ROUNDING)) if is_significant and is_large else None
+    return float(ours.mean() / np.maximum(theirs.mean(), ROUNDING)) if is_significant and is_large else None
 
 
 def has_skill(actual: Floats, predicted: Floats) -> bool:

@@ -59,7 +59,7 @@ class Estimator:
         self.ranges = None if actual is None else Ranges(training.outputs[:, 0], actual, described)
 
     @cached_property
-    def partial(self) -> "PartialModels":
+    def partial(self) -> PartialModels:
         """The models for a few facts. They are imported only here, since importing SciPy would slow a restart."""
         from pricefit.model.partial.models import PartialModels
 

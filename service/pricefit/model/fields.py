@@ -51,7 +51,7 @@ class Rows:
                 rows.setdefault(label, []).append(row)
         return rows
 
-    def take(self, chosen: Integers) -> "Rows":
+    def take(self, chosen: Integers) -> Rows:
         """Returns the rows at the `chosen` indices. An index may repeat only if no row has an unseen level."""
         places = {int(old): new for new, old in enumerate(chosen)} if self.unseen_labels else {}
         unseen_labels = {(places[row], j): label for (row, j), label in self.unseen_labels.items() if row in places}
@@ -59,7 +59,7 @@ class Rows:
         numbers = self.numbers.T.take(chosen, axis=1).T if self.numbers.flags.fnc else self.numbers[chosen]
         return Rows(numbers, self.codes[chosen], unseen_labels)
 
-    def pieces(self, size: int) -> Iterator["Rows"]:
+    def pieces(self, size: int) -> Iterator[Rows]:
         """Yields consecutive rows, at most `size` at a time."""
         if len(self) <= size:
             yield self
@@ -71,7 +71,7 @@ class Rows:
             yield Rows(self.numbers[start : start + size].copy("K"), self.codes[start : start + size], own)
 
     @staticmethod
-    def stacked(pieces: Sequence["Rows"]) -> "Rows":
+    def stacked(pieces: Sequence[Rows]) -> Rows:
         """Concatenates the pieces. They must have no unseen levels, since those labels are dropped."""
         return Rows(np.vstack([piece.numbers for piece in pieces]), np.vstack([piece.codes for piece in pieces]))
 
@@ -167,7 +167,7 @@ class Fields(BaseModel):
         features = [each.model_dump(mode="json", include={"name", "reading"}) for each in self.features]
         return [*features, *({"name": name, "reading": None} for name in self.unused)]
 
-    def accepting(self, columns: TableColumns) -> "Fields":
+    def accepting(self, columns: TableColumns) -> Fields:
         """Returns fields that can also read requests written for other versions, whose `table_columns` are given.
 
         The result is only for reading requests: it has no `time` and no `directions`.

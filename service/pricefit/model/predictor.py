@@ -27,7 +27,7 @@ class Predictor:
     link: Link = field(default_factory=Link)
 
     @classmethod
-    def from_arrays(cls, fields: Fields, link: Link, arrays: Arrays) -> "Predictor":
+    def from_arrays(cls, fields: Fields, link: Link, arrays: Arrays) -> Predictor:
         layers = [Layer(part["kernel"], part["bias"]) for part in numbered(arrays, "layer")]
         return cls(fields, FeatureEncoder.from_arrays(arrays), layers, link)
 

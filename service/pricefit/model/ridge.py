@@ -45,7 +45,7 @@ class LevelBasis:
     penalty: sparse.csr_array
 
     @classmethod
-    def of(cls, field: int, codes: Integers, text: Text, with_levels: bool = True) -> "LevelBasis":
+    def of(cls, field: int, codes: Integers, text: Text, with_levels: bool = True) -> LevelBasis:
         """`codes` holds each row's code. Unless `with_levels` is set, every level is treated as a new one."""
         counts = np.bincount(codes - UNSEEN, minlength=len(text.levels) - UNSEEN)
         has_own = (counts >= FEWEST_ROWS) & (with_levels | (np.arange(len(counts)) == MISSING - UNSEEN))
@@ -81,7 +81,7 @@ class Ridge:
     """(rows, bases): each basis's effect on each row, from weights that were fitted without the row's fold."""
 
     @classmethod
-    def fit(cls, bases: Sequence[Basis], y: Floats, folds: Integers, most_entries: float = np.inf) -> "Ridge":
+    def fit(cls, bases: Sequence[Basis], y: Floats, folds: Integers, most_entries: float = np.inf) -> Ridge:
         """Solves the fit to all the rows and the fits that leave out each fold together, by conjugate gradients.
 
         If the bases have more than `most_entries` nonzero entries, only as many of the first rows as fit are used.

@@ -67,7 +67,7 @@ class TrainingRows:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "TrainingRows":
+    def from_arrays(cls, arrays: Arrays) -> TrainingRows:
         sample = None
         if "groups" in arrays:
             rows = Rows(arrays["numbers"], arrays["codes"])

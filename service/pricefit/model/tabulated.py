@@ -55,7 +55,7 @@ class Knots:
         self._first, self._last = (np.array([knots[end] for knots in self._of_trend]) for end in (0, -1))
         # Each trend is shifted to lie beyond the one before, so that one search serves them all.
         self._shifts = np.cumsum(self._last - self._first + 1) - self._last
-        self._shifted = np.concatenate(list(map(np.add, self._of_trend, self._shifts)))
+        self._shifted = np.concatenate(list(map(np.add, self._of_trend, self._shifts, strict=True)))
         self._numbers = np.arange(len(self._shifted), dtype=float)
 
     def sums(self, weights: Floats) -> Floats:

@@ -49,7 +49,7 @@ class InstanceReader:
         count, left_out = len(instances), None
         try:
             numbers, labels = self._cells(instances)
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             respelt: dict[Names, Names] = {}
             renamed = [self._renamed(each, row, respelt) for row, each in enumerate(instances)]
             numbers, labels = self._cells([self._nothing | each for each in renamed])
@@ -143,8 +143,8 @@ class InstanceReader:
     def _codes(self, cells: list[Any], count: int) -> tuple[Integers, UnseenLabels]:
         width, unseen_labels = len(self.categorical), UnseenLabels()
         try:
-            codes = list(map(getitem, self._exact_codes * count, cells))
-        except (KeyError, TypeError):
+            codes = list(map(getitem, self._exact_codes * count, cells, strict=True))
+        except KeyError, TypeError:
             codes = [0] * len(cells)
             for j in range(width):
                 codes[j::width] = self._code_column(j, cells[j::width], unseen_labels)

@@ -94,7 +94,7 @@ def _formats(connection: Connection) -> tuple[str | None, list[str]]:
     return migration.MigrationContext.configure(connection).get_current_revision(), [each.revision for each in known]
 
 
-def _migrations(connection: Connection, **attributes: object) -> "Config":
+def _migrations(connection: Connection, **attributes: object) -> Config:
     from alembic.config import Config
 
     settings = Config(attributes={"connection": connection, **attributes})

@@ -22,7 +22,7 @@ def is_intact(folder: Path, algorithm: Algorithm) -> bool:
     try:
         digests = json.loads((folder / DIGESTS).read_bytes())
         return bool(digests) and all(_digest(folder / name, algorithm) == digests[name] for name in digests)
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return False
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
@@ -18,8 +18,6 @@ from pricefit.store.database import Database
 from pricefit.store.folders import FolderStore
 from pricefit.store.jobs import Attempt, JobStore, change_job, find_job
 from pricefit.store.schema import models, versions
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class ModelStore:
         with self.database.reading() as connection:
             return self._find_version(connection, name, number)
 
-    def using(
+    def using[Result](
         self, name: str, number: int | None, read: Callable[[Stored], Result], known: Stored | None = None
     ) -> Result:
         """Calls `read` on a version. If that is deleted meanwhile, tries the new live one, or raises NotFoundError."""
@@ -75,7 +73,7 @@ class ModelStore:
         while True:
             try:
                 return read(stored)
-            except (DamagedError, FileNotFoundError):
+            except DamagedError, FileNotFoundError:
                 if stored.folder == (stored := self.version(name, number)).folder:
                     raise
 

@@ -63,7 +63,7 @@ class TableFile:
     layout: TableLayout
 
     @classmethod
-    def open(cls, source: SourceFile) -> "TableFile":
+    def open(cls, source: SourceFile) -> TableFile:
         grid = open_grid(source)
         return cls(source, grid, find_layout(grid, source))
 

@@ -89,7 +89,7 @@ class Table:
         names, rows = [column.name for column in self._columns.values()], list[dict[str, Cell]]()
         for index, start, stop in self._spans(offset, offset + limit):
             part, stored = self._parts[index], [column.stored[index] for column in self._columns.values()]
-            shown = map(part.show, stored, part.read([each.slot for each in stored], start, stop))
+            shown = map(part.show, stored, part.read([each.slot for each in stored], start, stop), strict=True)
             rows += (dict(zip(names, row, strict=True)) for row in zip(*shown, strict=True))
         return rows
 

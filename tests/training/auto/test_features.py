@@ -29,7 +29,7 @@ A, B, NOISE = RANDOM.integers(1, 40, 800), RANDOM.integers(0, 60, 800), RANDOM.l
 )
 def test_the_numbers_inside_a_text_count(local, pattern, price):
     kept = A != 17
-    table = {"text": list(map(pattern.format, A[kept], B[kept])), "price": (price(A, B) * NOISE)[kept]}
+    table = {"text": list(map(pattern.format, A[kept], B[kept], strict=True)), "price": (price(A, B) * NOISE)[kept]}
     assert local.price(local.train(table, validation=0.2), {"text": pattern.format(17, 31)}) == approx(
         price(17, 31), rel=0.06
     )

@@ -19,7 +19,7 @@ from pricefit.training.solvers import solve
 
 
 def matern(points):
-    r = spatial.distance_matrix(points, points)
+    r = spatial.distance.cdist(points, points)
     return (1 + r) * np.exp(-r)
 
 

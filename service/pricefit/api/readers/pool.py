@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import Self, cast
 
 import psutil
 from anyio.from_thread import check_cancelled
@@ -21,8 +21,6 @@ from pricefit.api.readers import tasks
 from pricefit.errors import PricefitError, TooLargeError
 from pricefit.processes import private_memory
 from pricefit.settings import Settings
-
-Result = TypeVar("Result")
 
 NICENESS = 5
 """Readers get a lower priority than requests, but a higher one than trainers, since someone is waiting."""
@@ -53,7 +51,7 @@ class _Reader:
             self.process.start()
         psutil.Process(self.process.pid).nice(os.nice(0) + NICENESS)  # set by the parent, to cover the imports too
 
-    def run(self, task: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
+    def run[Result](self, task: Callable[[], Result], watch: Callable[[], None] | None = None) -> Result:
         """Runs the task in the process and returns its result, calling `watch` periodically meanwhile.
 
         The process is killed if `watch` raises or the request is cancelled.
@@ -109,7 +107,7 @@ class ReaderPool:
             if not (self._idle or self._busy or self._is_closed):
                 self._idle.append(_Reader())
 
-    def read(self, file: Path, task: Callable[[], Result]) -> Result:
+    def read[Result](self, file: Path, task: Callable[[], Result]) -> Result:
         """Runs `task` in a reader, and blocks until it ends. It must be picklable, and write only in `file`'s folder.
 
         Its memory and disk use are limited, unless the file is delimited text, which is read a piece at a time.

@@ -125,7 +125,7 @@ def _unless_deleted(service: Service, id: str) -> Iterator[None]:
     """If the dataset is deleted while its files are being read, reports it as not found instead of as damaged."""
     try:
         yield
-    except (FileNotFoundError, DamagedDatasetError):
+    except FileNotFoundError, DamagedDatasetError:
         service.store.datasets.get(id)
         raise
 

@@ -68,7 +68,7 @@ def _refuse(is_wrong: bool, message: str) -> None:
         raise typer.BadParameter(message)
 
 
-def _price_file(client: "Client", file: Path, output: Path | None, model: str, options: dict[str, Any]) -> list["Note"]:
+def _price_file(client: Client, file: Path, output: Path | None, model: str, options: dict[str, Any]) -> list[Note]:
     from pricefit.cli import progress
 
     with tempfile.TemporaryDirectory() as folder:

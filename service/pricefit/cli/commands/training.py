@@ -84,13 +84,13 @@ def train(
         require_success(job)
 
 
-def require_success(job: "Job") -> None:
+def require_success(job: Job) -> None:
     if job.status != "succeeded":
         typer.echo(printable(f"pricefit: {worded(job.error or 'The job was cancelled.', job.remedy)}"), err=True)
         raise typer.Exit(FAILED)
 
 
-def _start_or_delete(client: "Client", dataset: str, target: str, options: dict[str, Any]) -> "Job":
+def _start_or_delete(client: Client, dataset: str, target: str, options: dict[str, Any]) -> Job:
     """Starts a job. If it is refused, deletes the table that was just uploaded, so that retries leave no copies."""
     try:
         return client.start(dataset, target, **options)
@@ -100,7 +100,7 @@ def _start_or_delete(client: "Client", dataset: str, target: str, options: dict[
         raise
 
 
-def _follow(client: "Client", job: "Job") -> "Job":
+def _follow(client: Client, job: Job) -> Job:
     from pricefit.cli import progress
 
     try:

@@ -25,7 +25,7 @@ class TrackedJob:
     """What this replica knows of an unfinished job."""
 
     requirement: DeviceRequirement
-    task: "Future[None] | None" = None
+    task: Future[None] | None = None
     was_submitted: bool = False
     unmet_since: float | None = None
 
@@ -101,7 +101,7 @@ class Dispatcher:
         if should_fail:
             self._abandon(job, tracked.requirement.refusal(trainers))
 
-    def _recover(self, job: UnfinishedJob, task: "Future[None]") -> None:
+    def _recover(self, job: UnfinishedJob, task: Future[None]) -> None:
         """The task has ended and its job has not: the trainer died, or could not write to the catalogue."""
         if task.status in ("cancelled", "lost"):  # the scheduler was away, and may or may not still have the task
             return

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,6 @@ BLOCKS: dict[str, Any] = {
 """Every type of block by its name in a checkpoint, in the order of their columns: input, dense, derived, sparse."""
 
 Arrays = Mapping[str, NDArray[Any]]
-SomeBlock = TypeVar("SomeBlock")
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,11 @@ class FeatureEncoder:
     """In the order of `BLOCKS`. There is at least one dense block and one sparse one, though either may be empty."""
 
     @classmethod
-    def of(cls, *blocks: Block) -> "FeatureEncoder":
+    def of(cls, *blocks: Block) -> FeatureEncoder:
         return cls(tuple(block for kind in BLOCKS.values() for block in blocks if type(block) is kind))
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "FeatureEncoder":
+    def from_arrays(cls, arrays: Arrays) -> FeatureEncoder:
         return cls.of(*(kind(**part) for name, kind in BLOCKS.items() for part in numbered(arrays, name)))
 
     def arrays(self) -> Arrays:
@@ -61,7 +60,7 @@ class FeatureEncoder:
             for field in fields(block)
         }
 
-    def blocks_of(self, kind: type[SomeBlock]) -> list[SomeBlock]:
+    def blocks_of[SomeBlock](self, kind: type[SomeBlock]) -> list[SomeBlock]:
         return [block for block in self.blocks if isinstance(block, kind)]
 
     def columns_of(self, block: Block) -> slice:

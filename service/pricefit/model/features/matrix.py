@@ -35,7 +35,7 @@ class FeatureMatrix(NamedTuple):
             return self.dense @ weights[:width] + self.sparse_part(len(weights) - width) @ weights[width:]
         return self.dense @ weights[:width] + xp.vecmat(self.values, xp.take(weights[width:], self.indices, axis=0))
 
-    def sparse_part(self, width: int) -> "scipy.sparse.csr_array":
+    def sparse_part(self, width: int) -> scipy.sparse.csr_array:
         """Returns the sparse columns as an (n, width) SciPy array."""
         is_set = self.values != 0
         starts = np.append(0, np.cumsum(is_set.sum(axis=1)))

@@ -59,5 +59,5 @@ class Splines(DenseBlock):
         inside = xp.minimum(xp.maximum(u, self.low), self.high)
         return inside + xp.arcsinh((u - inside) / DAMPING) * DAMPING
 
-    def with_ramps(self, kept: Flags | slice) -> "Splines":
+    def with_ramps(self, kept: Flags | slice) -> Splines:
         return replace(self, **{name: getattr(self, name)[kept] for name in ("owners", "knots", "slopes", "heights")})

@@ -40,12 +40,12 @@ class Text:
         return self._index[0]
 
     @property
-    def uses(self) -> "scipy.sparse.csr_array":
+    def uses(self) -> scipy.sparse.csr_array:
         """(levels, words): 1 where the level has the word."""
         return self._index[1]
 
     @cached_property
-    def _index(self) -> tuple[list[str], "scipy.sparse.csr_array"]:
+    def _index(self) -> tuple[list[str], scipy.sparse.csr_array]:
         of_level = [tuple(self.split(level)) for level in self.levels]
         words = sorted(set(chain.from_iterable(of_level)))
         place = {word: number for number, word in enumerate(words)}

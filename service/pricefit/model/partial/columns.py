@@ -38,7 +38,7 @@ class NumberBasis:
     penalty: sparse.csr_array
 
     @classmethod
-    def of(cls, numbers: Floats) -> "NumberBasis":
+    def of(cls, numbers: Floats) -> NumberBasis:
         is_gap = np.isnan(numbers)
         knots = _knots(numbers[~is_gap])
         place = np.where(is_gap, len(knots), np.interp(numbers, knots, np.arange(len(knots))))
@@ -50,8 +50,8 @@ class NumberBasis:
         even = np.full(len(widths), 1 / len(widths))
         covariance = np.diag((even + widths) / 2) / ROUGHNESS_PENALTY
         covariance += (np.outer(widths, widths) + np.outer(even, even) / 10) / TREND_PENALTY
-        penalty = sparse.block_diag([steps.T @ np.linalg.solve(covariance, steps) + 1e-4 * np.eye(len(knots)), [[1.0]]])
-        return cls(knots, x, sparse.csr_array(penalty))
+        penalty = sparse.coo_array(steps.T @ np.linalg.solve(covariance, steps) + 1e-4 * np.eye(len(knots)))
+        return cls(knots, x, sparse.block_diag([penalty, [[1.0]]], "csr"))
 
     def effect(self, weights: Floats) -> Curve:
         span, rise = BEYOND * np.ptp(self.knots), BEYOND * (weights[-2] - weights[0])
@@ -107,7 +107,7 @@ class MapBasis:
     penalty: sparse.csr_array
 
     @classmethod
-    def of(cls, pair: tuple[int, int], rows: Rows, bases: list[NumberBasis]) -> "MapBasis":
+    def of(cls, pair: tuple[int, int], rows: Rows, bases: list[NumberBasis]) -> MapBasis:
         north, east = (Curve(each.knots, each.ranks.values / each.ranks.values.max() * 0.9999) for each in bases)
         sides = np.ceil(np.sqrt(len(rows) / ROWS_PER_CELL)).astype(int)
         grids = MapEffect(pair, (north, east), sides, np.empty(0))

@@ -31,7 +31,7 @@ class Imputer:
     """
 
     @classmethod
-    def of(cls, fields: Fields, stored: Rows, is_unknown: Flags) -> "Imputer":
+    def of(cls, fields: Fields, stored: Rows, is_unknown: Flags) -> Imputer:
         medians, width = np.array([field.median for field in fields.numeric], float), len(fields.numeric)
         unknown, known = (
             np.flatnonzero(is_unknown[:width]),

@@ -25,7 +25,7 @@ class Market:
     """The log price index on each of `days`, for a constant mix of items."""
 
     @classmethod
-    def of(cls, predictor: Predictor, sample: Examples, time: int) -> "Market":
+    def of(cls, predictor: Predictor, sample: Examples, time: int) -> Market:
         """Fits a hedonic index, by comparing each sale with the model's price for the same item at one fixed date."""
         dated = np.flatnonzero(~np.isnan(sample.rows.numbers[:, time]))
         dated = dated[:: len(dated) // MOST_ROWS + 1]

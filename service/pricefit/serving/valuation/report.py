@@ -43,7 +43,7 @@ class Outcomes:
     constant: float
     """The baseline's prediction for every row."""
 
-    def take(self, places: Integers | Flags) -> "Outcomes":
+    def take(self, places: Integers | Flags) -> Outcomes:
         covered = None if self.covered is None else self.covered[places]
         return Outcomes(self.actual[places], self.predicted[places], covered, self.constant)
 

@@ -33,7 +33,7 @@ class PostgreSQL(Database):
             self.engine = engine_for(
                 url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=5, pool_timeout=10
             )
-        except (exc.ArgumentError, ValueError):
+        except exc.ArgumentError, ValueError:
             form = "postgresql://user:password@host/name, with any @ in the password as %40"
             raise PricefitError(f"PRICEFIT_DATABASE_URL must be like {form}.") from None
         except ImportError:

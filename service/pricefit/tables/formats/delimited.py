@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -41,10 +41,10 @@ def open_text(source: SourceFile) -> Grid:
     return Grid(text.head(), text.frames, usual_decimal="," if text.delimiter == ";" else ".", notes=notes)
 
 
-def save_rows(rows: Iterator[Sequence[object]], path: Path) -> "DelimitedText":
+def save_rows(rows: Iterator[Sequence[object]], path: Path) -> DelimitedText:
     """Writes rows of Python values as CSV, so that workbooks and JSON can use the same reader as text files."""
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        for batch in batched(rows, _ROWS_AT_ONCE, strict=False):
             # Polars turns a batch's floats into text faster than `to_text` does.
             floats = pl.Series([cell for row in batch for cell in row if type(cell) is float], dtype=pl.Float64)
             texts = iter(series_to_text(floats).to_list())
@@ -86,7 +86,7 @@ class DelimitedText:
             row += frame.height
             yield frame
 
-    def _rows(self, lines: Iterable[str]) -> "Reader":
+    def _rows(self, lines: Iterable[str]) -> Reader:
         if self.delimiter == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)

@@ -65,7 +65,7 @@ def _as_unreadable(form: Format) -> Iterator[None]:
     """Parsers raise almost anything at a damaged file, and those written in Rust may panic."""
     try:
         yield
-    except (PricefitError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+    except PricefitError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit:
         raise
     except BaseException as error:
         if isinstance(error, OSError) and error.errno in _DISK_FAULTS:

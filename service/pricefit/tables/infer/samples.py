@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 from pricefit.schemas.common import Note
 from pricefit.schemas.datasets import ColumnType, ReadOptions
@@ -19,8 +19,6 @@ from pricefit.tables.parse.cells import NO_LEVEL, NO_VALUE, ColumnParser, normal
 from pricefit.tables.parse.dates import parse_both_ways
 from pricefit.tables.parse.numerals import Magnitudes, Mark, Numeral, parse_numeral
 from pricefit.tables.tolerance import MANY_TIMES, are_few, is_placeholder
-
-T = TypeVar("T")
 
 MOST_GRADES = 20
 """A column with up to so many distinct numbers, each used several times, may be a category."""
@@ -65,11 +63,11 @@ class InferredType:
     """Whether the column's ISO dates have their day and month exchanged. That never holds for a request's dates."""
 
 
-def commonest(votes: Counter[T]) -> T | None:
+def commonest[T](votes: Counter[T]) -> T | None:
     return max(+votes, key=votes.__getitem__, default=None)
 
 
-def tally(pairs: Iterable[tuple[T, int]]) -> Counter[T]:
+def tally[T](pairs: Iterable[tuple[T, int]]) -> Counter[T]:
     counts: Counter[T] = Counter()
     for key, count in pairs:
         counts[key] += count

@@ -168,7 +168,7 @@ class Body:
             return Skip.BLANK
         if self._ended:
             return Skip.BELOW
-        if all(map(operator.eq, map(name_key, row), self._header_keys)):
+        if all(map(operator.eq, map(name_key, row), self._header_keys, strict=False)):
             return Skip.HEADER
         if self._pricing and self._could_be_item(row):
             return Skip.LONG if overflows else None

@@ -127,7 +127,7 @@ class ColumnParser(BaseModel):
                 return None
             raise
 
-    def accepting(self, earlier: "ColumnParser") -> "ColumnParser":
+    def accepting(self, earlier: ColumnParser) -> ColumnParser:
         """A copy of this parser that also accepts the spellings that the `earlier` one did."""
         if earlier.type != self.type:
             return self

@@ -83,9 +83,9 @@ class Numeral:
     unit: str
     marks: list[Mark]
     """The decimal marks under which the digits are a number: both for `1,234`, one for `1,5`."""
-    plus: "Numeral | None" = None
+    plus: Numeral | None = None
     """A smaller part to be added: the months of `52 years 8 months`."""
-    up_to: "Numeral | None" = None
+    up_to: Numeral | None = None
     """The upper end of a range."""
 
     @property

@@ -88,7 +88,7 @@ class Part:
         with self._damage_named():
             ends = tuple(map(column.parser.show, (values.min(), values.max())))
         is_mean_kept = summary.mean is None or abs(values.mean() - summary.mean) <= 1e-9 * np.abs(values).mean()
-        return is_mean_kept and ends == (summary.min, summary.max)
+        return bool(is_mean_kept) and ends == (summary.min, summary.max)
 
     @contextmanager
     def _damage_named(self) -> Iterator[None]:

@@ -34,7 +34,7 @@ class PenaltyShape:
     """(columns, SKETCHES): Q, such that Q·Qᵀ is S on average. So trace(M·S) is about trace(Qᵀ·M·Q) (Hutchinson)."""
 
     @classmethod
-    def of(cls, columns: slice, matrix: Floats) -> "PenaltyShape":
+    def of(cls, columns: slice, matrix: Floats) -> PenaltyShape:
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(matrix), SKETCHES))
         return cls(columns, matrix, cholesky(matrix.copy()).T @ signs / np.sqrt(SKETCHES))
 

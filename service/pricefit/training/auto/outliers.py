@@ -58,7 +58,7 @@ class _SampleFits:
         self.rows, self.places = sample_of(profile, None, max(SAMPLE, 2 * self.plain.width))
         self.prices = profile.target[self.places]
 
-    def keeping(self, rows: Flags) -> "_SampleFits":
+    def keeping(self, rows: Flags) -> _SampleFits:
         if rows.all():
             return self
         kept = self.profile.kept.copy()

@@ -27,14 +27,14 @@ class PilotFit:
     tuned: Tuned
 
     @classmethod
-    def of(cls, features: AdditiveFeatures, rows: Rows, target: Floats, rounds: int = ROUNDS) -> "PilotFit":
+    def of(cls, features: AdditiveFeatures, rows: Rows, target: Floats, rounds: int = ROUNDS) -> PilotFit:
         (gram := GramAccumulator(features.encoder)).add(rows, target)
         statistics = gram.statistics()
         keys, of_column = np.unique(features.fields * len(Family) + features.families, return_inverse=True)
         groups = Groups(of_column, keys % len(Family), np.full(len(keys), FIRST_STRENGTH))
         return cls(features, rows, target, statistics, tune(statistics, len(rows), groups, rounds))
 
-    def with_huber_loss(self) -> "PilotFit":
+    def with_huber_loss(self) -> PilotFit:
         """Returns the fit again under Huber's loss, with its outlying targets clipped."""
         far, target = largest_errors(self.residuals), self.target.copy()
         x = self.features.encoder.toarray(self.rows.take(far))

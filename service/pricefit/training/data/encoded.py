@@ -38,7 +38,7 @@ class EncodedTable:
     def statistics(self, parts: Parts) -> Statistics:
         return Statistics.merged([self.amended.get(part) or self._totals.statistics[part] for part in parts])
 
-    def with_targets(self, places: Integers, targets: Floats, part: int, statistics: Statistics) -> "EncodedTable":
+    def with_targets(self, places: Integers, targets: Floats, part: int, statistics: Statistics) -> EncodedTable:
         """A copy with new targets for some rows of one part. `statistics` are that part's, after the change."""
         target = self.target.copy()
         target[places] = targets
@@ -76,7 +76,7 @@ class EncodedTable:
         return self.split.held_out == 1 and not self.accumulator and cells <= MOST_HELD_CELLS
 
     @cached_property
-    def _shards(self) -> list["_SplitShard"]:
+    def _shards(self) -> list[_SplitShard]:
         is_stored = self.target is self.profile.target
         return [
             _SplitShard(each, self.split.parts[each.place], None if is_stored else self.target[each.place])
@@ -84,7 +84,7 @@ class EncodedTable:
         ]
 
     @cached_property
-    def _totals(self) -> "_Totals":
+    def _totals(self) -> _Totals:
         if self.accumulator:
             return self._accumulate(self.accumulator)
         if len(self.target) * self.encoder.width**2 > CHEAP_QR:
@@ -93,7 +93,7 @@ class EncodedTable:
                 return totals
         return self._accumulate(partial(QRAccumulator, self.encoder))
 
-    def _accumulate(self, accumulator: Callable[[], Accumulator]) -> "_Totals":
+    def _accumulate(self, accumulator: Callable[[], Accumulator]) -> _Totals:
         by_part, held_out = whole = _Totals({}, [])
         for piece in self.profile.pool.map(partial(_accumulated, accumulator, self._holds_rows), self._shards):
             held_out += piece.held_out

@@ -82,7 +82,7 @@ class Profile:
         """Any column of the table, as numbers or as codes with NaN for gaps, in every row that has a target."""
         return self.sales.table.values(name)[rows_with_target(self.sales.table, self.fields)]
 
-    def keeping(self, kept: Flags) -> "Profile":
+    def keeping(self, kept: Flags) -> Profile:
         target = _measured(self.fields.target, self.all_targets[kept])
         sales = Sales(self.sales.table, self.fields.model_copy(update={"target": target}))
         left = np.flatnonzero(kept[self.sampled])

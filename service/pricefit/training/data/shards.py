@@ -5,14 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from threadpoolctl import ThreadpoolController
 
-Shard = TypeVar("Shard")
-Result = TypeVar("Result")
 Heartbeat = Callable[[], None]
-Work = Callable[[Shard, Heartbeat], Result]
+type Work[Shard, Result] = Callable[[Shard, Heartbeat], Result]
 
 SMALLEST_SHARD, LARGEST_SHARD, USUAL_SHARDS = 32_768, 131_072, 8
 SHARDS_PER_THREAD, PARTS_PER_TRAINER = 32, 4
@@ -46,7 +44,7 @@ class ShardPool:
     """Called between batches, from any thread, so that a long pass can be cancelled."""
     remote: RemoteWorkers | None
 
-    def map(self, work: Work[Shard, Result], shards: Sequence[Shard]) -> Iterator[Result]:
+    def map[Shard, Result](self, work: Work[Shard, Result], shards: Sequence[Shard]) -> Iterator[Result]:
         """Results in order. `work` and the shards must pickle."""
         if len(shards) == 1:
             yield work(shards[0], self.heartbeat)
@@ -56,7 +54,7 @@ class ShardPool:
         else:
             yield from in_threads(work, shards, self.heartbeat)
 
-    def _shared(
+    def _shared[Shard, Result](
         self, work: Work[Shard, Result], shards: Sequence[Shard], remote: RemoteWorkers, trainers: int
     ) -> Iterator[Result]:
         """This trainer works from the front until it meets the others' results. So it redoes any that are lost."""
@@ -71,7 +69,9 @@ class ShardPool:
                     yield from in_threads(work, part[start : start + _threads()], self.heartbeat)
 
 
-def in_threads(work: Work[Shard, Result], shards: Sequence[Shard], heartbeat: Heartbeat) -> Iterator[Result]:
+def in_threads[Shard, Result](
+    work: Work[Shard, Result], shards: Sequence[Shard], heartbeat: Heartbeat
+) -> Iterator[Result]:
     """Results in order. Each thread takes whole shards and BLAS gets one thread, since a pass is mostly not BLAS."""
     with ThreadPoolExecutor(_threads()) as pool, one_blas_thread():
         yield from pool.map(lambda shard: work(shard, heartbeat), shards)
@@ -82,11 +82,11 @@ def one_blas_thread() -> AbstractContextManager[object]:
     return limit
 
 
-def _for_another(work: Work[Shard, Result], shards: Sequence[Shard]) -> list[Result]:
+def _for_another[Shard, Result](work: Work[Shard, Result], shards: Sequence[Shard]) -> list[Result]:
     return list(in_threads(work, shards, lambda: None))
 
 
-def _cut(items: Sequence[Shard], size: int) -> list[Sequence[Shard]]:
+def _cut[Shard](items: Sequence[Shard], size: int) -> list[Sequence[Shard]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 

@@ -43,7 +43,7 @@ class Split:
     def rows_in(self, parts: Parts) -> Flags:
         return np.isin(self.everything, parts)[self.parts]
 
-    def against(self, part: int) -> "Split":
+    def against(self, part: int) -> Split:
         """A split in two, with that part held out and all the others joined."""
         return Split((self.parts != part).astype(np.int8), held_out=1)
 

@@ -107,7 +107,7 @@ class TrainableModel:
     def layers(self, state: Floats) -> list[Layer]:
         """The weights that a state holds, in original units."""
         arrays = [state[span].reshape(shape) for span, shape in zip(self._spans, self._layer_shapes, strict=False)]
-        first, *rest = map(Layer, arrays[::2], arrays[1::2])
+        first, *rest = map(Layer, arrays[::2], arrays[1::2], strict=True)
         return self.problem.scaling.original([Layer(first.weights[: self.problem.width], first.bias), *rest])
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import tensorflow as tf
 
@@ -11,9 +11,6 @@ from pricefit.schemas.jobs import JobOptions
 from pricefit.training.descent.batches import Data, part_of
 from pricefit.training.loop import Hyperparameters, Loop, Variables, compiled
 from pricefit.training.runtime import choose_devices
-
-Nest = TypeVar("Nest")
-"""Tuples and lists of tensors or variables."""
 
 
 class Replica(NamedTuple):
@@ -41,10 +38,10 @@ class Replicas(Protocol):
     def variable(self, array: Any, dtype: tf.DType) -> tf.Variable:
         """Every replica has a copy, and an assignment reaches them all."""
 
-    def constants(self, tensors: Nest) -> Nest:
-        """Copies the tensors to every replica's device."""
+    def constants[Nest](self, tensors: Nest) -> Nest:
+        """Copies the tensors, which may be nested in tuples and lists, to every replica's device."""
 
-    def copies(self, values: Nest) -> tuple[Nest, ...]:
+    def copies[Nest](self, values: Nest) -> tuple[Nest, ...]:
         """Each replica's own copy of variables or constants."""
 
     def run(self, loop: Loop, replica: Replica, evaluated: list[Data], steps: Steps) -> tf.Tensor:
@@ -68,10 +65,10 @@ class Single:
     def variable(self, array: Any, dtype: tf.DType) -> tf.Variable:
         return tf.Variable(array, dtype=dtype)
 
-    def constants(self, tensors: Nest) -> Nest:
+    def constants[Nest](self, tensors: Nest) -> Nest:
         return tensors
 
-    def copies(self, values: Nest) -> tuple[Nest, ...]:
+    def copies[Nest](self, values: Nest) -> tuple[Nest, ...]:
         return (values,)
 
     def run(self, loop: Loop, replica: Replica, evaluated: list[Data], steps: Steps) -> tf.Tensor:
@@ -103,12 +100,12 @@ class Mirrored:
         with self._strategy.scope():
             return tf.Variable(array, dtype=dtype)
 
-    def constants(self, tensors: Nest) -> Nest:
+    def constants[Nest](self, tensors: Nest) -> Nest:
         """They are made variables, since only a variable is sure to stay on its device during a graph's loop."""
         mirrored: Nest = tf.nest.map_structure(lambda tensor: self.variable(tensor, tensor.dtype), tensors)
         return mirrored
 
-    def copies(self, values: Nest) -> tuple[Nest, ...]:
+    def copies[Nest](self, values: Nest) -> tuple[Nest, ...]:
         return tuple(self._strategy.experimental_local_results(values))
 
     def run(self, loop: Loop, replica: Replica, evaluated: list[Data], steps: Steps) -> tf.Tensor:

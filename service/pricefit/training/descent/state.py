@@ -27,7 +27,7 @@ class Epochs:
     states: list[Floats]
     """For each model: (epochs, the length of its state)."""
 
-    def __getitem__(self, chosen: slice | Integers) -> "Epochs":
+    def __getitem__(self, chosen: slice | Integers) -> Epochs:
         states = [each[chosen] for each in self.states]
         return Epochs(self.numbers[chosen], self.loss[chosen], self.validation_loss[chosen], states)
 
@@ -42,7 +42,7 @@ class Epochs:
         return states | {f"{name}/epoch": np.concatenate([self.numbers, self.loss, self.validation_loss])}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, name: str) -> "Epochs":
+    def from_arrays(cls, arrays: Arrays, name: str) -> Epochs:
         number, loss, validation_loss = arrays[f"{name}/epoch"][:, None]
         return cls(number.astype(int), loss, validation_loss, [each[None] for each in model_states(arrays, name)])
 
@@ -103,7 +103,7 @@ class TrainingState:
         return archive.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "TrainingState":
+    def from_bytes(cls, content: bytes) -> TrainingState:
         with np.load(io.BytesIO(content)) as arrays:
             latest = Epochs.from_arrays(arrays, "run")
             best = Epochs.from_arrays(arrays, "best") if "best/epoch" in arrays else latest

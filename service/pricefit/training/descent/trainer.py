@@ -158,7 +158,7 @@ class Trainer:
     def _kept(self, state: TrainingState) -> Epochs:
         return state.best if self.options.patience and np.isfinite(state.latest.loss[0]) else state.latest
 
-    def _paired(self, epochs: Epochs) -> "zip[tuple[TrainableModel, Floats]]":
+    def _paired(self, epochs: Epochs) -> zip[tuple[TrainableModel, Floats]]:
         return zip(self.models, epochs.states, strict=True)
 
     def _report(self, state: TrainingState, history: Epochs) -> None:

@@ -29,7 +29,7 @@ class Factor:
     """The standard deviation of the residuals of a fit to the kept columns."""
 
     @classmethod
-    def of(cls, statistics: Statistics, kept: Integers, upper: Floats) -> "Factor":
+    def of(cls, statistics: Statistics, kept: Integers, upper: Floats) -> Factor:
         projection = linalg.solve_triangular(upper, statistics.covariance[kept, -1], trans="T", check_finite=False)
         return cls(kept, upper, projection, np.sqrt(max(statistics.covariance[-1, -1] - projection @ projection, 0)))
 

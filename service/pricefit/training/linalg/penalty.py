@@ -23,7 +23,7 @@ class Penalty:
     diagonal: Floats
     blocks: tuple[MatrixPenalty, ...] = ()
 
-    def __mul__(self, factor: float) -> "Penalty":
+    def __mul__(self, factor: float) -> Penalty:
         blocks = tuple(replace(block, strength=block.strength * factor) for block in self.blocks)
         return Penalty(self.diagonal * factor, blocks)
 

@@ -51,7 +51,7 @@ class Scaling(NamedTuple):
             weights = self.basis.T @ (statistics.covariance[:-1, :-1] @ layer.weights)
         return Layer(weights / self.unit, (layer.bias + self.centre @ layer.weights - self.origin) / self.unit)
 
-    def after_z_scores(self, spread: Floats) -> tuple["Scaling", "Scaling"]:
+    def after_z_scores(self, spread: Floats) -> tuple[Scaling, Scaling]:
         """Splits the input scaling into two: z-scores of the dense columns, whose `spread` is given, and the rest.
 
         The first is applied to the rows, and keeps a number such as a date within single precision. The second is

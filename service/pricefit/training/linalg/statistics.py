@@ -28,12 +28,12 @@ class Statistics:
     """`root`, if it came from a QR of the rows. That keeps twice the digits of one computed from the covariance."""
 
     @classmethod
-    def from_root(cls, count: int, mean: Floats, root: Floats) -> "Statistics":
+    def from_root(cls, count: int, mean: Floats, root: Floats) -> Statistics:
         root = triangle(root) if len(root) > len(mean) else root
         return cls(count, mean, root.T @ root, root)
 
     @classmethod
-    def merged(cls, parts: Sequence["Statistics"]) -> "Statistics":
+    def merged(cls, parts: Sequence[Statistics]) -> Statistics:
         """Cov = Σ shareᵢ·(Covᵢ + gapᵢᵀ·gapᵢ), where gapᵢ is part i's mean less the whole's."""
         if len(parts) == 1:
             return parts[0]
@@ -70,11 +70,11 @@ class Statistics:
         root: Floats = columns.T * self.spread
         return root
 
-    def about_zero(self) -> "Statistics":
+    def about_zero(self) -> Statistics:
         """Returns the statistics for a model with no intercept: a zero mean, and second moments as the covariance."""
         return self._plus_rows(self.mean[None], mean=np.zeros_like(self.mean))
 
-    def with_penalty(self, penalty: Penalty) -> "Statistics":
+    def with_penalty(self, penalty: Penalty) -> Statistics:
         """Returns statistics whose squared loss equals this one's plus the penalty."""
         if self.exact_root is None or penalty.blocks:
             return Statistics(self.count, self.mean, penalty.added_to(self.covariance))
@@ -92,7 +92,7 @@ class Statistics:
         error: Floats = variance + (self.mean @ residual + bias) ** 2
         return error
 
-    def _plus_rows(self, rows: Floats, mean: Floats) -> "Statistics":
+    def _plus_rows(self, rows: Floats, mean: Floats) -> Statistics:
         if self.exact_root is None:
             return Statistics(self.count, mean, self.covariance + rows.T @ rows)
         return Statistics.from_root(self.count, mean, np.vstack([self.exact_root, rows]))

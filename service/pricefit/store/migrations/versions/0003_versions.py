@@ -38,5 +38,5 @@ def _columns(folder: Path) -> list[object]:
         fields = json.loads((folder / "model.json").read_bytes())["fields"]
         features = [{"name": each["name"], "reading": each["reading"]} for each in fields["features"]]
         return [*features, *({"name": name, "reading": None} for name in fields["unused"])]
-    except (OSError, ValueError, KeyError):  # a damaged version must not keep the store from opening
+    except OSError, ValueError, KeyError:  # a damaged version must not keep the store from opening
         return []

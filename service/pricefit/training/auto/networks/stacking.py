@@ -87,7 +87,7 @@ def _fit_effects(rows: Rows, y: Floats, folds: Integers, texts: dict[int, Text])
         return float(y.mean()), [], np.empty((len(y), 0))
     bases = [LevelBasis.of(j, rows.codes[:, j], text) for j, text in texts.items()]
     ridge = Ridge.fit(bases, y, folds)
-    return ridge.intercept, list(map(LevelBasis.effect, bases, ridge.weights)), ridge.held_out
+    return ridge.intercept, list(map(LevelBasis.effect, bases, ridge.weights, strict=True)), ridge.held_out
 
 
 def _inputs_of(pilot: PilotFit) -> sparse.csr_array:
