@@ -70,5 +70,6 @@ class Knots:
         """(n, 2 × trends): the knots below and above each trend, and their shares of its sums."""
         inside = np.fmin(np.fmax(trends.take(self._trends, axis=1), self._first), self._last)
         places = np.interp(inside + self._shifts, self._shifted, self._numbers)
-        knots, share = np.concatenate([np.floor(places), np.ceil(places)], axis=1), places % 1
+        below = np.floor(places)
+        knots, share = np.concatenate([below, np.ceil(places)], axis=1), places - below
         return knots.astype(np.intp), np.concatenate([1 - share, share], axis=1)
