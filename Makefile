@@ -62,7 +62,9 @@ lint: install
 
 BENCHMARKS := predict restart latency upload training files features valuation interfaces scale
 
+# An ordinary install has its bytecode compiled, as the peers do. An editable one may not.
 bench: install
+	$(BIN)/python -m compileall -q service
 	$(foreach name,$(BENCHMARKS),$(BIN)/python -m benchmarks.$(name) &&) true
 	$(if $(TABLES),$(BIN)/python -m benchmarks.accuracy $(TABLES))
 
