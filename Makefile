@@ -48,10 +48,10 @@ test-soak: install
 test-kserve: install .venv-kserve/installed
 	$(BIN)/pytest tests/kserve
 
-# kserve's pins of protobuf and psutil clash with the service's.
+# kserve's pins of protobuf and psutil clash with the service's. It declares only older Pythons, but its client works.
 .venv-kserve/installed: requirements/kserve.txt .python-version
 	$(PYTHON) -m venv --clear .venv-kserve
-	.venv-kserve/bin/python -m pip install --quiet --no-deps -r $<
+	.venv-kserve/bin/python -m pip install --quiet --no-deps --ignore-requires-python -r $<
 	touch $@
 
 lint: install
